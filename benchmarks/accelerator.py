@@ -13,10 +13,10 @@ import jax
 import numpy as np
 from random_trees import INPUTS, NODES, OPERATORS, random_tree
 
-from lgo_dsl.evaluate.devices import using
-from lgo_dsl.evaluate.evaluator import ACCELERATOR, Evaluator
-from lgo_dsl.evaluate.lockstep import Lockstep
 from lgo_dsl.expression.tree import Variable
+from lgo_dsl.fit.devices import using
+from lgo_dsl.fit.evaluator import ACCELERATOR, Evaluator
+from lgo_dsl.fit.lockstep import Lockstep
 
 
 def main():

@@ -19,9 +19,9 @@ from scipy.special import expit
 
 from lgo_dsl.data.preparing import prepare
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.evidence import deliver
-from lgo_dsl.workflow.reading import open_spec
-from lgo_dsl.workflow.searching import problem_of, search
+from lgo_dsl.workflow.assessing.evidence import deliver
+from lgo_dsl.workflow.loading.reading import open_spec
+from lgo_dsl.workflow.running.searching import problem_of, search
 
 EFFECT = 1.5
 SMOOTH = {

@@ -16,8 +16,8 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from lgo_dsl.api.fitted import table_source
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.baselines import score_baseline
-from lgo_dsl.workflow.reading import open_text, read_rows
+from lgo_dsl.workflow.assessing.baselines import score_baseline
+from lgo_dsl.workflow.loading.reading import open_text, read_rows
 from lgo_dsl.workflow.run import run_spec
 
 SPEC = 'use lgo\ndata "rows"\ninput *\ntarget y: binary\nmodel m {{ seeds = 1..{seeds} }}\n'

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 from lgo_dsl.workflow.run import run_spec
 
 SPEC = """

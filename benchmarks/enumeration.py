@@ -18,8 +18,8 @@ from lgo_dsl.plugins.eml import eml, rml, sml
 
 from lgo_dsl.expression.compute import Columns, compute
 from lgo_dsl.expression.tree import Expression, Number, Operator, Variable, walk
-from lgo_dsl.search.problem import Problem
-from lgo_dsl.search.trees.enumeration import search_enumerate
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.search.enumerate.enumeration import search_enumerate
 from lgo_dsl.units.unit import ONE
 
 LEAVES = (Number(1.0), Variable("x"), Variable("y"))

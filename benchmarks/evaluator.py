@@ -10,9 +10,9 @@ import numpy as np
 import pyoperon
 from random_trees import INPUTS, NODES, OPERATORS, random_tree
 
-from lgo_dsl.evaluate.evaluator import Evaluator
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Number, Variable, fold
+from lgo_dsl.fit.evaluator import Evaluator
 
 TREES, REPEATS = 1000, 9
 ROWS = (250, 2_000, 20_000, 200_000)

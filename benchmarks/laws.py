@@ -20,7 +20,7 @@ from lgo_dsl.expression.elementary import POWER
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Call, Number, Variable
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 from lgo_dsl.workflow.run import run_spec
 
 OPERATORS = "+, -, *, /, ^, sqrt, exp, log, sin, cos, tan, tanh, asin, acos"

@@ -27,11 +27,11 @@ from sklearn.preprocessing import StandardScaler
 from lgo_dsl.data.splits import split
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.thresholds import size
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.spec import Model
 from lgo_dsl.units.unit import ONE
-from lgo_dsl.workflow.searching import SEARCHES, simplified
+from lgo_dsl.workflow.running.searching import SEARCHES, simplified
 
 DATA = ("nhanes", "cleveland", "hydraulic", "nikuradse", "ctg")  # The target is the last column.
 CATEGORIES, LEAKS = ["gender_std"], ["NSP"]

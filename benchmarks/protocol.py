@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 from lgo_dsl.workflow.run import run_spec
 
 SEEDS = (1, 2, 3, 5, 8, 13, 21, 34, 55, 89)

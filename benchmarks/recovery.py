@@ -12,9 +12,9 @@ from threading import Event
 
 from lgo_dsl.audit.recovery import fisher
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.assembly import Assembler
-from lgo_dsl.workflow.reading import open_spec, read_rows
-from lgo_dsl.workflow.tasks import Job
+from lgo_dsl.workflow.assessing.assembly import Assembler
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
+from lgo_dsl.workflow.running.tasks import Job
 
 SPECS = Path(__file__).parent.parent / "specs" / "trees"
 TRIALS = {"eq6": 64, "v16": 256, "hybrid": 256}

@@ -4,7 +4,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Variable
-from lgo_dsl.search.problem import Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.units.unit import ONE
 
 OPERATORS = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.POWER, op.SQRT, op.EXP, op.LOG)

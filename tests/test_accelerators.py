@@ -6,10 +6,10 @@ import jax
 import numpy as np
 import pytest
 
-from lgo_dsl.evaluate import devices
-from lgo_dsl.evaluate.evaluator import PROGRAMS, Evaluator
-from lgo_dsl.evaluate.lockstep import Lockstep
 from lgo_dsl.expression.tree import Number, Role, Variable
+from lgo_dsl.fit import devices
+from lgo_dsl.fit.evaluator import PROGRAMS, Evaluator
+from lgo_dsl.fit.lockstep import Lockstep
 from lgo_dsl.operators.plugins import Plugins
 
 OPERATORS = [each for name in ("core", "lgo", "eml") for each in Plugins().load(name).operators]

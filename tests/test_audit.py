@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 from lgo_dsl.audit.metrics import score
-from lgo_dsl.evaluate.likelihood import Likelihood
+from lgo_dsl.fit.likelihood import Likelihood
 
 
 @pytest.fixture

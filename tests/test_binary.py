@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from lgo_dsl.audit.metrics import score
 from lgo_dsl.data.splits import split
-from lgo_dsl.evaluate.likelihood import Likelihood
+from lgo_dsl.fit.likelihood import Likelihood
 
 HEAD = """
     use lgo

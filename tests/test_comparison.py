@@ -17,9 +17,9 @@ from sklearn.preprocessing import StandardScaler
 from lgo_dsl.audit.comparison import difference, headline
 from lgo_dsl.audit.metrics import Metrics, score
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow import baselines
-from lgo_dsl.workflow.leaks import leaks
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.assessing import baselines
+from lgo_dsl.workflow.loading.leaks import leaks
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 RNG = np.random.default_rng(0)
 X, Z, NOISE, CHANCE = *RNG.normal(size=(3, 400)), RNG.random(400)
@@ -102,7 +102,7 @@ def test_ebm_is_fitted_or_refused_before_any_search(user, monkeypatch):
     spec = HEAD + "target y\nmodel m { formula = a * x; seeds = 1; baselines = ebm }"
     with monkeypatch.context() as absent:
         absent.setattr(baselines, "find_spec", lambda _: None)
-        absent.setattr("lgo_dsl.workflow.tasks.search", None)
+        absent.setattr("lgo_dsl.workflow.running.tasks.search", None)
         assert "pip install interpret-core" in user.refusal(spec, "run")
     pytest.importorskip("interpret")
     linear, ebm = (each["tests"][0]["r2"] for each in user.run(spec).model["baselines"])
@@ -128,7 +128,9 @@ def test_a_baseline_that_fails_is_a_warning_and_a_large_table_is_sampled(user, m
     ],
 )
 def test_the_self_checks_catch_a_wrong_score(user, monkeypatch, spoil, failed):
-    monkeypatch.setattr("lgo_dsl.workflow.assembly.score", lambda *given: spoil(score(*given)))
+    monkeypatch.setattr(
+        "lgo_dsl.workflow.assessing.assembly.score", lambda *given: spoil(score(*given))
+    )
     user.table({"x": X, "z": Z, "y": Y})
     fitted = user.run(HEAD + "target y\n" + STEP)
     assert [each["name"] for each in fitted.model["checks"] if not each["passed"]] == failed
@@ -182,7 +184,7 @@ def test_ctg_warns_of_nsp_before_the_search_and_only_with_it(user, shared, monke
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("lgo_dsl.workflow.tasks.search", interrupt)
+    monkeypatch.setattr("lgo_dsl.workflow.running.tasks.search", interrupt)
     assert "leak: 'NSP'" in user.command("run", user.write("ctg.lgo", spec)).err
 
 

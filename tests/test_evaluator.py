@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
-from lgo_dsl.evaluate.evaluator import Evaluator
-from lgo_dsl.evaluate.fitting import fit_constants
-from lgo_dsl.evaluate.tape import with_constants
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.tree import Number, Role, Variable
+from lgo_dsl.fit.evaluator import Evaluator
+from lgo_dsl.fit.fitting import fit_constants
+from lgo_dsl.fit.tape import with_constants
 
 OPERATORS = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.SIN, op.TANH, op.EXP)
 X, Z = Variable("x"), Variable("z")

@@ -9,11 +9,11 @@ from problems import OPERATORS, noisy, problem_of, uniform, x, y
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.tree import Number
+from lgo_dsl.fit.problem import Found
 from lgo_dsl.search import auto
 from lgo_dsl.search.evolve.breeding import Breeder
 from lgo_dsl.search.evolve.genes import Alphabet
 from lgo_dsl.search.evolve.grammar import Grammar
-from lgo_dsl.search.problem import Found
 from lgo_dsl.search.scaling import Scaling
 from lgo_dsl.search.standins import refitted
 from lgo_dsl.units.registry import lookup

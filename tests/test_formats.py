@@ -9,7 +9,7 @@ import pytest
 from lgo_dsl.data.table import from_columns
 from lgo_dsl.errors import InputError
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 SPEC = """
 data "{file}" {{ {keys} }}

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from conftest import ROOT
 
-from lgo_dsl.workflow import checkpoints, tasks
+from lgo_dsl.workflow.running import checkpoints, tasks
 
 PLUGIN = "--plugin", ROOT / "tests" / "plugins" / "extra.py"
 SPEC = """

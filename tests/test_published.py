@@ -18,13 +18,13 @@ from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import count_gates, thresholds_of
 from lgo_dsl.expression.tree import Call, Number, Operator, Role, Variable, operators_in, walk
-from lgo_dsl.search.problem import Problem
-from lgo_dsl.search.published.folding import Folder
-from lgo_dsl.search.published.guards import guarded
-from lgo_dsl.search.published.scoring import Scorer
-from lgo_dsl.search.published.search import descend, search_published
-from lgo_dsl.search.published.space import Space
-from lgo_dsl.search.published.trees import INPUT, Branch, Breeder, Tip, Tree
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.papers.deng.folding import Folder
+from lgo_dsl.papers.deng.guards import guarded
+from lgo_dsl.papers.deng.scoring import Scorer
+from lgo_dsl.papers.deng.search import descend, search_published
+from lgo_dsl.papers.deng.space import Space
+from lgo_dsl.papers.deng.trees import INPUT, Branch, Breeder, Tip, Tree
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE
 

@@ -12,7 +12,7 @@ from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.report.curves import effect_of
 from lgo_dsl.report.mathml import typeset
 from lgo_dsl.result.store import load
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 RNG = np.random.default_rng(2)
 X, Z, NOISE = RNG.uniform(0, 10, 400), *RNG.normal(size=(2, 400))

@@ -7,8 +7,8 @@ from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Number, Variable, names_in
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.poles import has_pole
-from lgo_dsl.search.selection import choose, description_length, front_of, is_exact
+from lgo_dsl.select.criterion import choose, description_length, front_of, is_exact
+from lgo_dsl.select.poles import has_pole
 
 N = Number
 

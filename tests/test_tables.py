@@ -7,7 +7,7 @@ from sklearn.model_selection import train_test_split
 
 from lgo_dsl.data.splits import split
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 SPEC = """
 data "data.csv" {{ {keys} }}

@@ -16,9 +16,9 @@ from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import apply
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, fold
-from lgo_dsl.result.records import Schema
+from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Column
-from lgo_dsl.workflow.reading import read_columns
+from lgo_dsl.workflow.loading.reading import read_columns
 
 
 def sympy_expression(equation: Expression, schema: Schema) -> Any:

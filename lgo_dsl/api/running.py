@@ -14,9 +14,9 @@ from lgo_dsl.language.writing import as_name
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import store
 from lgo_dsl.workflow.folder import reserve, save, save_report
-from lgo_dsl.workflow.parallel import Workers
-from lgo_dsl.workflow.reading import open_spec, open_text, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, open_text, read_rows
 from lgo_dsl.workflow.run import run_spec
+from lgo_dsl.workflow.running.parallel import Workers
 
 Location = str | PathLike[str]
 

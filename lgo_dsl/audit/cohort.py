@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.evaluate.adjusting import Adjustable
-from lgo_dsl.evaluate.likelihood import Likelihood
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.likelihood import Likelihood
 from lgo_dsl.units.unit import Unit
 
 

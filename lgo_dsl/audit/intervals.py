@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.effects import Effect, State
-from lgo_dsl.evaluate.adjusting import Adjustable
-from lgo_dsl.evaluate.likelihood import Likelihood, solve
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.likelihood import Likelihood, solve
 
 Interval = tuple[float, float]
 REGULAR = 3.8415  # chi-squared with one degree of freedom

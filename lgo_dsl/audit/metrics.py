@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from lgo_dsl.evaluate.likelihood import Likelihood
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.likelihood import Likelihood
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Model
 from lgo_dsl.units.traps import REVOLUTIONS
 from lgo_dsl.units.unit import Unit, dimension_text, si_text
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 
 def check_command(path: Path, plugins: Plugins, data: Path | None) -> None:

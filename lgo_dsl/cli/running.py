@@ -17,7 +17,7 @@ from lgo_dsl.cli.terminal import show, warn
 from lgo_dsl.data.table import release_memory
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.workflow.reading import open_spec, read_rows
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 
 class Options(NamedTuple):
@@ -43,14 +43,14 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     # Loaded only now, so that a fault in the spec is reported without the wait for JAX.
     _keep_compiled_programs()
     from lgo_dsl.cli.summary import print_summary
-    from lgo_dsl.evaluate.devices import find
+    from lgo_dsl.fit.devices import find
     from lgo_dsl.result.store import RESULT_FILE, load
-    from lgo_dsl.workflow.baselines import require_baselines
-    from lgo_dsl.workflow.checkpoints import CHECKPOINT, Checkpoints, require_same
+    from lgo_dsl.workflow.assessing.baselines import require_baselines
+    from lgo_dsl.workflow.assessing.recording import provenance_of
     from lgo_dsl.workflow.folder import reserve, save, save_report
-    from lgo_dsl.workflow.parallel import Workers
-    from lgo_dsl.workflow.recording import provenance_of
     from lgo_dsl.workflow.run import run_spec
+    from lgo_dsl.workflow.running.checkpoints import CHECKPOINT, Checkpoints, require_same
+    from lgo_dsl.workflow.running.parallel import Workers
 
     on_cpu = options.cluster or find(options.device).platform == "cpu"
     workers = Workers(options.jobs or (None if on_cpu else 1), options.cluster)

@@ -9,8 +9,8 @@ from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.export.study import Matrix, count_text, matrix_of, ratio_text
 from lgo_dsl.expression.text import text
 from lgo_dsl.spec import Model, Spec, Study
-from lgo_dsl.workflow.study import cell_rows, position_of
-from lgo_dsl.workflow.trees import Truth, any_of
+from lgo_dsl.workflow.loading.study import cell_rows, position_of
+from lgo_dsl.workflow.running.trees import Truth, any_of
 
 _VERDICTS = {
     True: "can be represented",

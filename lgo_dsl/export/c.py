@@ -14,7 +14,8 @@ from lgo_dsl.export.code import (
 )
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 
 _TESTS = dict(zip(op.COMPARISONS, ("above", "from", "below", "upto", "is", "not"), strict=True))
 _TEMPLATES = {

@@ -19,7 +19,8 @@ from lgo_dsl.expression.tree import (
     names_in,
     substitute,
 )
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Column, canonical_label, keeps_case, units_of
 
 SUM, PRODUCT, SIGN, ATOM = range(4)

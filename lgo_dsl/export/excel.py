@@ -10,7 +10,8 @@ from lgo_dsl.export.limits import IF, with_limits
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import number_text
 from lgo_dsl.expression.tree import Leaf, Level, Number, Operator
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 
 MAX_LENGTH, MAX_DEPTH, MAX_STRING = 8192, 64, 255  # Excel's own limits
 _RELATIONS = {each: each.name for each in op.ORDERINGS} | {op.EQUAL: "=", op.UNEQUAL: "<>"}

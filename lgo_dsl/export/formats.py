@@ -10,7 +10,8 @@ from lgo_dsl.export.python import python_module
 from lgo_dsl.export.rules import rules_yaml
 from lgo_dsl.export.sql import sql_query
 from lgo_dsl.export.symbolic import sympy_text
-from lgo_dsl.result.records import Equation, FittedModel, Result, Schema
+from lgo_dsl.result.records import Equation, FittedModel, Result
+from lgo_dsl.result.schema import Schema
 
 _Format = Callable[[Result, FittedModel, Equation], str]
 

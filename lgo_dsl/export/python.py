@@ -7,7 +7,8 @@ from lgo_dsl.data.cells import TRUTH
 from lgo_dsl.export.code import Program, Reading, from_templates, one_line, terms, title, write
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 
 _NAMES = {op.MIN: "minimum", op.MAX: "maximum", op.POWER: "power"}
 _SAME_NAME = (op.SQRT, op.ABS, op.EXP, op.LOG, op.SIN, op.COS, op.TAN, op.SINH, op.COSH, op.TANH)

@@ -24,7 +24,8 @@ from lgo_dsl.expression.tree import (
     Variable,
     fold,
 )
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 
 TABLE = "data"
 _MAX_DEPTH = 6  # of one expression: SQLite's parser may hold only 100 pending tokens

@@ -10,7 +10,8 @@ from lgo_dsl.export.code import Program, write
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import number_text, text
 from lgo_dsl.expression.tree import Leaf, Level, Number, Operator
-from lgo_dsl.result.records import Equation, Schema
+from lgo_dsl.result.records import Equation
+from lgo_dsl.result.schema import Schema
 
 # Written out, because SymPy would multiply a steepness into its threshold.
 _TEMPLATES = {

@@ -14,7 +14,8 @@ from lgo_dsl.data.dataset import RowCounts
 from lgo_dsl.errors import InputError, Notice, suggest
 from lgo_dsl.expression.elementary import SIGMOID
 from lgo_dsl.expression.tree import Expression
-from lgo_dsl.spec import Anchor, Column, Dialect
+from lgo_dsl.result.schema import Schema
+from lgo_dsl.spec import Anchor, Column
 from lgo_dsl.units.unit import Unit
 
 FORMAT = 1
@@ -83,17 +84,6 @@ class FittedModel:
             return fitting[-1]
         sizes = ", ".join(str(equation.size) for equation in self.front)
         raise InputError(f"no equation of '{self.name}' is so small; the sizes are: {sizes}")
-
-
-@dataclass(frozen=True)
-class Schema:
-    """How to read a table for the equations."""
-
-    inputs: tuple[Column, ...]
-    target: Column
-    dialect: Dialect = field(default_factory=Dialect)
-    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category
-    fills: dict[str, float | str] = field(default_factory=dict)  # under missing = median
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from functools import partial
 
 from lgo_dsl.expression.thresholds import count_gates
 from lgo_dsl.expression.tree import Expression
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.evolve.search import search_evolve
 from lgo_dsl.search.gates.search import gates_apply, search_gates
 from lgo_dsl.search.laws.search import search_laws
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.problem import Found, Problem
-from lgo_dsl.search.selection import (
+from lgo_dsl.search.standins import on_stand_ins
+from lgo_dsl.select.criterion import (
     choose,
     complexity,
     description_length,
@@ -20,7 +21,6 @@ from lgo_dsl.search.selection import (
     is_exact,
     is_sound,
 )
-from lgo_dsl.search.standins import on_stand_ins
 
 Search = Callable[[Problem], Found]
 MARGIN = 5.0  # nats to be saved by a worse fit, or by evolution, which tries so many equations

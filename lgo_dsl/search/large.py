@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from lgo_dsl.evaluate.adjusting import Adjustable, thaw
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Expression, freeze
-from lgo_dsl.search.formula import Bounds, limits_of, params_of
-from lgo_dsl.search.problem import Found, Problem
-from lgo_dsl.search.selection import description_length
-from lgo_dsl.search.steps import place_steps
+from lgo_dsl.fit.adjusting import Adjustable, thaw
+from lgo_dsl.fit.cuts import place_steps
+from lgo_dsl.fit.formula import Bounds, limits_of, params_of
+from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.select.criterion import description_length
 
 SAMPLED_ROWS = 50_000
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.evaluate.likelihood import Likelihood
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression, Number
-from lgo_dsl.search.problem import Found, Problem
+from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.search.selection import choose
+from lgo_dsl.select.criterion import choose
 
 TERM_NODES = 4  # an input, its coefficient, their product and the sum
 NEGLIGIBLE = 1e-12  # of the largest coefficient: rounding error

@@ -24,9 +24,9 @@ from lgo_dsl.expression.tree import (
     expand,
     walk,
 )
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.covariance import covariance
 from lgo_dsl.search.folding import Folder, Product
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.units.unit import ONE, Dimension, Unit
 
 NEAR_ONE = 20  # A plain number within this factor of 1 is left as it is, as an angle must be.

@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.evaluate.adjusting import Adjustable, thaw
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Number, freeze
+from lgo_dsl.fit.adjusting import Adjustable, thaw
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.problem import Found, Problem
-from lgo_dsl.search.selection import choose, front_of
+from lgo_dsl.select.criterion import choose, front_of
 
 SeededSearch = Callable[[Problem, Sequence[Expression]], Found]
 LEAST_DRAWS, MOST_DRAWS = 200, 20_000

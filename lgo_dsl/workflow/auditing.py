@@ -13,8 +13,8 @@ from lgo_dsl.language.anchors import read_anchors
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result.records import Declarations, FittedModel, Result
 from lgo_dsl.spec import Anchor, Column, Data, File, Model, Spec, same_header
+from lgo_dsl.workflow.loading.reading import MAX_SPEC_BYTES, check_headers, read_columns
 from lgo_dsl.workflow.predict import open_rows
-from lgo_dsl.workflow.reading import MAX_SPEC_BYTES, check_headers, read_columns
 
 
 def audit_again(
@@ -38,7 +38,7 @@ def audit_again(
     gates = [[run.equation.gates for run in model.runs] for model in models]
     if data is None:
         return [audit(anchors, runs, result.profile) for runs in gates], []
-    from lgo_dsl.workflow.evidence import audit_on  # It loads JAX.
+    from lgo_dsl.workflow.assessing.evidence import audit_on  # It loads JAX.
 
     # An anchor on an input that the run never had has no rows, and no gate either.
     known = {column.name for column in declared.inputs}

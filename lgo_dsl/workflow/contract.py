@@ -11,7 +11,6 @@ import numpy as np
 import sympy
 
 from lgo_dsl.errors import InputError
-from lgo_dsl.evaluate.evaluator import Evaluator
 from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.compute import Floats, apply
 from lgo_dsl.expression.dimensions import UnitClash, learned_units
@@ -25,6 +24,7 @@ from lgo_dsl.expression.tree import (
     names_in,
     operators_in,
 )
+from lgo_dsl.fit.evaluator import Evaluator
 from lgo_dsl.operators.plugins import Plugin, read_plugin
 from lgo_dsl.result.codec import Decoder, Encoder
 from lgo_dsl.units.unit import ONE, Unit

@@ -13,7 +13,7 @@ from lgo_dsl.export.study import study_files
 from lgo_dsl.result.records import Result
 from lgo_dsl.result.store import RESULT_FILE, to_json, write_whole
 from lgo_dsl.spec import Spec
-from lgo_dsl.workflow.checkpoints import CHECKPOINT
+from lgo_dsl.workflow.running.checkpoints import CHECKPOINT
 
 SPEC_FILE = "spec.lgo"
 LATEX_FILE = "equation.tex"

@@ -14,9 +14,9 @@ from lgo_dsl.errors import Notice
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, names_in
-from lgo_dsl.result.records import Schema
+from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Column, units_of
-from lgo_dsl.workflow.reading import check_headers, read_columns
+from lgo_dsl.workflow.loading.reading import check_headers, read_columns
 
 
 def open_rows(

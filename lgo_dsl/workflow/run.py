@@ -11,14 +11,14 @@ from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.result.codec import Malformed
 from lgo_dsl.result.records import Provenance, Result
 from lgo_dsl.spec import Spec
-from lgo_dsl.workflow.appraisal import appraise
-from lgo_dsl.workflow.assembly import Assembler
-from lgo_dsl.workflow.baselines import require_baselines
-from lgo_dsl.workflow.checkpoints import Checkpoints
-from lgo_dsl.workflow.leaks import leaks
-from lgo_dsl.workflow.parallel import Workers, perform_all
-from lgo_dsl.workflow.recording import provenance_of, record
-from lgo_dsl.workflow.tasks import Job, Outcome, Task
+from lgo_dsl.workflow.assessing.appraisal import appraise
+from lgo_dsl.workflow.assessing.assembly import Assembler
+from lgo_dsl.workflow.assessing.baselines import require_baselines
+from lgo_dsl.workflow.assessing.recording import provenance_of, record
+from lgo_dsl.workflow.loading.leaks import leaks
+from lgo_dsl.workflow.running.checkpoints import Checkpoints
+from lgo_dsl.workflow.running.parallel import Workers, perform_all
+from lgo_dsl.workflow.running.tasks import Job, Outcome, Task
 
 Progress = Callable[[str, int, int], None]  # the latest model, and searches done and in all
 

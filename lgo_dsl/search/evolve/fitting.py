@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lgo_dsl.evaluate.evaluator import TILE, Evaluator
-from lgo_dsl.evaluate.tape import Tapes, padded
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Leaf, Variable
+from lgo_dsl.fit.evaluator import TILE, Evaluator
+from lgo_dsl.fit.tape import Tapes, padded
 from lgo_dsl.search.evolve.genes import (
     MAX_CONSTANTS,
     Alphabet,

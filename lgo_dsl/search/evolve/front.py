@@ -8,11 +8,11 @@ from random import Random
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Columns
 from lgo_dsl.expression.tree import Expression, Number, expand
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.fitting import Model
 from lgo_dsl.search.evolve.genes import Alphabet, Tree
-from lgo_dsl.search.poles import CONVINCING, is_singular
-from lgo_dsl.search.problem import Problem
-from lgo_dsl.search.selection import Complexity, complexity, total_length
+from lgo_dsl.select.criterion import Complexity, complexity, total_length
+from lgo_dsl.select.poles import CONVINCING, is_singular
 
 SOLVED = 1e-11  # of the target's variance: as exact as single precision can show
 CLOSE, WANDERING = 40.0, 0.35  # nats from the best, and the share of parents drawn from so close

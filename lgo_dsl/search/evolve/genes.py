@@ -9,7 +9,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from lgo_dsl.evaluate.tape import COPY, Tapes
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import is_switch, joins_gates
 from lgo_dsl.expression.thresholds import GATE_SURCHARGE, size
@@ -23,6 +22,7 @@ from lgo_dsl.expression.tree import (
     fold,
     substitute,
 )
+from lgo_dsl.fit.tape import COPY, Tapes
 from lgo_dsl.search.scaling import Scaling
 
 MAX_INSTRUCTIONS = 24  # of one tree; fixed, so that one program is compiled

@@ -10,11 +10,11 @@ import numpy as np
 from lgo_dsl.expression.dimensions import Inference, UnitClash
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.tree import Expression, Number, map_numbers, walk
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.fitting import Fitter, Model
 from lgo_dsl.search.evolve.front import Front, written
 from lgo_dsl.search.evolve.genes import Alphabet
-from lgo_dsl.search.problem import Problem
-from lgo_dsl.search.selection import PLAIN, description_length
+from lgo_dsl.select.criterion import PLAIN, description_length
 
 POLISHED_ROWS = 16_384
 FINALISTS = 3  # models fitted to the last digit; the rest of the front takes a few steps

@@ -16,6 +16,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Call, Expression, names_in
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.evolve.breeding import Breeder
 from lgo_dsl.search.evolve.fitting import Fitter, Model, Values
 from lgo_dsl.search.evolve.front import SOLVED, TERM_NODES, Front
@@ -24,9 +25,8 @@ from lgo_dsl.search.evolve.grammar import Grammar, Unmendable
 from lgo_dsl.search.evolve.polish import polished
 from lgo_dsl.search.evolve.survival import Individual, survivors
 from lgo_dsl.search.folding import signed_terms
-from lgo_dsl.search.problem import Found, Problem
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.search.selection import choose
+from lgo_dsl.select.criterion import choose
 
 EVALUATIONS = 80_000  # trees fitted, unless the problem says otherwise
 LEAST_SEEDED, SEEDED_PER_ROW = 25_000, 35  # the same from seeds: more rows support more structure

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.linalg import lapack
 
-from lgo_dsl.evaluate.likelihood import Likelihood
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.likelihood import Likelihood
 from lgo_dsl.search.gates.terms import LABEL, LINEAR, STEP, Factor, Term, Vocabulary, bases_of
 
 EXACT = 1e-13  # a share of the variance below which a fit cannot be bettered

@@ -11,6 +11,7 @@ from lgo_dsl.errors import InputError
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.gates.arguments import promising_arguments
 from lgo_dsl.search.gates.candidates import WIDE, Candidates
 from lgo_dsl.search.gates.fit import EXACT, Fit, Fitter
@@ -20,7 +21,6 @@ from lgo_dsl.search.gates.rules import Rule, rule_column, rule_of, rules_of
 from lgo_dsl.search.gates.shrink import shrunken
 from lgo_dsl.search.gates.terms import LINEAR, Term, Vocabulary, bases_of
 from lgo_dsl.search.gates.writing import write
-from lgo_dsl.search.problem import Found, Problem
 
 Only = Literal["curves", "steps"] | None  # the kind of factor to which a descent keeps
 SEARCHED_ROWS = 10_000  # the structure is found on a sample; cuts and coefficients on all rows

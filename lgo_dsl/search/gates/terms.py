@@ -16,8 +16,8 @@ from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.probing import connective, step_limit
 from lgo_dsl.expression.tree import Expression, Variable
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.gates.shapes import Shape, shapes_of
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.units.registry import tidy
 from lgo_dsl.units.unit import ONE
 

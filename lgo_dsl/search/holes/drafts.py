@@ -6,9 +6,6 @@ from itertools import count
 
 import numpy as np
 
-from lgo_dsl.evaluate.evaluator import Evaluator
-from lgo_dsl.evaluate.fitting import fit_constants
-from lgo_dsl.evaluate.tape import Tapes, learned_slots
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Columns, Floats, compute
 from lgo_dsl.expression.lowering import lower
@@ -27,11 +24,14 @@ from lgo_dsl.expression.tree import (
     substitute,
     walk,
 )
-from lgo_dsl.search.formula import Bounds, bounds_of
-from lgo_dsl.search.problem import Problem
-from lgo_dsl.search.selection import complexity
-from lgo_dsl.search.starts import linear_names
-from lgo_dsl.search.steps import place_steps
+from lgo_dsl.fit.cuts import place_steps
+from lgo_dsl.fit.evaluator import Evaluator
+from lgo_dsl.fit.fitting import fit_constants
+from lgo_dsl.fit.formula import Bounds, bounds_of
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.starts import linear_names
+from lgo_dsl.fit.tape import Tapes, learned_slots
+from lgo_dsl.select.criterion import complexity
 
 # Always in the table, and tapes always this long, so that few programs are compiled.
 _USUAL = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.NEGATE, op.POWER, op.SIGMOID)

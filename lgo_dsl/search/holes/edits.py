@@ -9,7 +9,6 @@ from functools import reduce
 
 import numpy as np
 
-from lgo_dsl.evaluate.tape import learned_slots
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash
 from lgo_dsl.expression.tree import (
@@ -21,10 +20,11 @@ from lgo_dsl.expression.tree import (
     learned_in,
     map_numbers,
 )
+from lgo_dsl.fit.formula import Bounds, bounds_of
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.tape import learned_slots
 from lgo_dsl.search.folding import signed_terms
-from lgo_dsl.search.formula import Bounds, bounds_of
 from lgo_dsl.search.holes.drafts import Draft
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.units.unit import ONE, Unit
 
 NEAR = 0.03  # how far a number may be from a whole or a half, and be tried as that

@@ -25,14 +25,14 @@ from lgo_dsl.expression.tree import (
     replace_nodes,
     substitute,
 )
-from lgo_dsl.search.formula import Bounds
+from lgo_dsl.fit.cuts import softened
+from lgo_dsl.fit.formula import Bounds
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.holes.drafts import Draft, fit_lowered, thawed
 from lgo_dsl.search.holes.edits import rewrites
 from lgo_dsl.search.holes.targets import problem_of_hole
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.search.selection import complexity, total_length
-from lgo_dsl.search.steps import softened
+from lgo_dsl.select.criterion import complexity, total_length
 from lgo_dsl.units.unit import Unit
 
 ROWS, BEAM, FIT_STEPS, ROUNDS = 256, 3, 12, 8

@@ -22,14 +22,14 @@ from lgo_dsl.expression.tree import (
     learned_in,
     walk,
 )
-from lgo_dsl.search.formula import Bounds, fit_formula, fit_numbers, params_of
+from lgo_dsl.fit.formula import Bounds, fit_formula, fit_numbers, params_of
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.holes import edits
 from lgo_dsl.search.holes.drafts import Draft, refitted, thawed, undetermined, with_steps_placed
 from lgo_dsl.search.holes.growth import Growth
 from lgo_dsl.search.holes.targets import Frame, problem_of_hole
-from lgo_dsl.search.problem import Found, Problem
 from lgo_dsl.search.scaling import leaves_of
-from lgo_dsl.search.selection import description_length, is_exact, is_sound
+from lgo_dsl.select.criterion import description_length, is_exact, is_sound
 from lgo_dsl.units.unit import Unit
 
 Search = Callable[[Problem], Found]

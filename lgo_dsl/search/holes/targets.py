@@ -13,16 +13,16 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.optimize import least_squares
 
-from lgo_dsl.evaluate.tape import learned_slots
 from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.lowering import evaluate, lower
 from lgo_dsl.expression.tree import Hole, Variable, map_numbers
-from lgo_dsl.search.formula import Bounds, bounds_of
+from lgo_dsl.fit.cuts import place_steps
+from lgo_dsl.fit.formula import Bounds, bounds_of
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.tape import learned_slots
 from lgo_dsl.search.holes.drafts import Draft
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.search.scaling import leaves_of
-from lgo_dsl.search.steps import place_steps
 
 MOST_TERMS, ROWS_A_TERM, MAX_DEGREE = 56, 6, 10
 NEWTON_STEPS = 40

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.laws import prices
 from lgo_dsl.search.laws.forms import (
     Base,
@@ -20,7 +21,6 @@ from lgo_dsl.search.laws.forms import (
     with_numbers,
 )
 from lgo_dsl.search.laws.quantities import Quantities, in_si
-from lgo_dsl.search.problem import Problem
 
 EXACT = 1e-24  # the share of the variance below which an error is rounding
 

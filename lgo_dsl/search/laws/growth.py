@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.laws import prices
 from lgo_dsl.search.laws.aims import Proposal
 from lgo_dsl.search.laws.algebra import shape, tidy
@@ -16,7 +17,6 @@ from lgo_dsl.search.laws.library import Library
 from lgo_dsl.search.laws.proposals import Proposer
 from lgo_dsl.search.laws.screening import OUTLOOKS
 from lgo_dsl.search.laws.snapping import polish
-from lgo_dsl.search.problem import Problem
 
 MAX_PRICE = 70
 TRIES = 5

@@ -7,9 +7,9 @@ import numpy as np
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.elementary import POWER, SQRT
 from lgo_dsl.expression.tree import Number, Variable
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.laws.forms import Monomial, Term
 from lgo_dsl.search.laws.prices import monomial_prices
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.units.unit import Unit
 
 MAX_MONOMIALS = 6_000

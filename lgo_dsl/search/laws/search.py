@@ -8,13 +8,13 @@ from scipy.stats import rankdata
 
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role
+from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.laws.fitting import Fit, Meter, Rows
 from lgo_dsl.search.laws.growth import Growth
 from lgo_dsl.search.laws.quantities import Quantities
 from lgo_dsl.search.laws.snapping import polish, simplest_spelling
 from lgo_dsl.search.laws.writing import write
-from lgo_dsl.search.problem import Found, Problem
-from lgo_dsl.search.selection import choose, is_sound
+from lgo_dsl.select.criterion import choose, is_sound
 from lgo_dsl.units.reach import unreachable
 
 EVALUATIONS = 30_000

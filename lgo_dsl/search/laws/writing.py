@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash, learned_units, unit_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Role, walk
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.laws.forms import Base, Term, is_sum, negated, scaled
 from lgo_dsl.search.laws.prices import simple_numbers
 from lgo_dsl.search.laws.quantities import Quantities
-from lgo_dsl.search.problem import Problem
 from lgo_dsl.units.traps import misleading
 from lgo_dsl.units.unit import ONE, Unit
 

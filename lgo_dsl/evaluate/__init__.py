@@ -1,1 +1,0 @@
-"""The JAX evaluator: values, Jacobians and constant fitting for whole populations."""

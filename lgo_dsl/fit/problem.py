@@ -1,0 +1,84 @@
+"""What a search is given, and what it gives back."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Event
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lgo_dsl.expression.compute import Columns, Floats
+from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.expression.tree import Expression, Number, Operator
+from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.units.unit import Unit
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The training rows alone, in the user's units, with nothing missing."""
+
+    columns: Columns
+    units: Mapping[str, Unit]  # of the numeric columns; the others are categories
+    target: Floats
+    target_unit: Unit
+    operators: tuple[Operator, ...]
+    max_size: int
+    seed: int
+    constants: tuple[Number, ...] = ()  # the spec's `const`s
+    dimensionless: bool = False  # whether fitted constants are denied a unit
+    evaluations: int | None = None  # the budget of work; None leaves it to the search
+    deadline: float = float("inf")  # on the clock of time.monotonic
+    halt: Event = field(default_factory=Event)  # set by an interrupt
+    weights: Floats | None = None  # each row's worth, in independent observations; None is 1
+    binary: bool = False  # whether the target is 0 or 1, and an expression gives its log-odds
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        weights = np.ones(self.rows) if self.weights is None else self.weights
+        return Likelihood(self.target, weights, self.binary)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one of ordinary least squares."""
+        return self.weights is None and not self.binary
+
+    @property
+    def rows(self) -> int:
+        return len(self.target)
+
+    @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() > self.deadline or self.halt.is_set()
+
+    def sample(self, rows: int) -> "Problem":
+        """The same problem on at most this many rows, drawn by the seed."""
+        if rows >= self.rows:
+            return self
+        kept = np.sort(np.random.default_rng(self.seed).choice(self.rows, rows, replace=False))
+        return self.take(kept)
+
+    def take(self, rows: NDArray[np.intp]) -> "Problem":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, columns=columns, target=self.target[rows], weights=weights)
+
+    def predict(self, expression: Expression) -> Floats:
+        return evaluate(expression, self.columns, self.units, self.target_unit, self.rows)
+
+    def loss(self, expression: Expression) -> float:
+        """The mean squared error or deviance; infinite if the expression fails on any row."""
+        return self.likelihood.loss(self.predict(expression)) / self.likelihood.count
+
+
+@dataclass(frozen=True)
+class Found:
+    """Expressions in the user's names and units, each of which passes the unit checker."""
+
+    best: Expression
+    others: tuple[Expression, ...] = ()  # candidates for the front
+    params: Mapping[str, Number] = field(default_factory=dict)  # a formula's fitted numbers
+    pool: tuple[Expression, ...] = ()  # the top-ranked trees, over which gate usage is counted
+    notes: tuple[str, ...] = ()  # what the user should know of how the search went

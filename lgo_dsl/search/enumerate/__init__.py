@@ -1,0 +1,1 @@
+"""`search = enumerate`: every tree to a fixed depth, with no fitted number."""

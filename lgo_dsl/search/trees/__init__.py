@@ -1,1 +1,0 @@
-"""Searches over trees of a fixed depth: by gradient, and by enumeration."""

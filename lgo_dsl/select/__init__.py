@@ -1,0 +1,1 @@
+"""Which equation is delivered: the criterion, the front and soundness."""

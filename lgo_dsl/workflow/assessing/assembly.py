@@ -1,0 +1,109 @@
+"""From the outcomes of the searches to fitted models and studies. Some may be missing."""
+
+from collections.abc import Mapping
+from itertools import count
+
+import numpy as np
+
+from lgo_dsl.audit.metrics import score
+from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
+from lgo_dsl.errors import Notice
+from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.result.records import FittedModel, Run
+from lgo_dsl.select.criterion import description_length
+from lgo_dsl.workflow.assessing.equations import describe, describe_front
+from lgo_dsl.workflow.assessing.evidence import audit_on, deliver
+from lgo_dsl.workflow.loading.study import position_of
+from lgo_dsl.workflow.running.searching import constant_inputs
+from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
+from lgo_dsl.workflow.running.trees import Truth
+
+
+class Assembler:
+    def __init__(self, job: Job, outcomes: Mapping[Task, Outcome]) -> None:
+        self._job, self.notices = job, list[Notice]()
+        self._parts: dict[tuple[int, int | None], list[Outcome]] = {}
+        for task in sorted(outcomes, key=lambda each: each.part):
+            self._parts.setdefault((task.unit, task.seed), []).append(outcomes[task])
+
+    def models(self) -> dict[str, FittedModel]:
+        """Those for which some seed has an outcome."""
+        return {
+            model.name: self._model(unit, seeds)
+            for unit, model in enumerate(self._job.spec.models)
+            if (seeds := [seed for seed in model.seeds if (unit, seed) in self._parts])
+        }
+
+    def studies(self) -> tuple[StudyResult, ...]:
+        """Those whose every cell has an outcome for each seed."""
+        job, units, done = self._job, count(len(self._job.spec.models)), []
+        for study in job.spec.studies:
+            own = [next(units) for _ in study.cells]
+            if all((unit, seed) in self._parts for unit in own for seed in job.models[unit].seeds):
+                cells = [self.cell(unit) for unit in own]
+                done.append(StudyResult(study.name, tuple(cells), compare(cells)))
+        return tuple(done)
+
+    def cell(self, unit: int) -> CellResult:
+        job, model = self._job, self._job.models[unit]
+        parts = [part for seed in model.seeds for part in self._parts[unit, seed]]
+        if any(part.cut_short for part in parts):
+            message = "`time` cut a study's trials short, so its counts may be low"
+            self.notices.append(Notice("time", message))
+        trials = [trial for part in parts for trial in part.trials]
+        recovery = Truth(*job.rows(unit, None)[:2]).recovery(model.networks, trials)
+        position = position_of(job.cells[unit - len(job.spec.models)])
+        return CellResult(*position, recovery, course(each.ratios for each in trials))
+
+    def _model(self, unit: int, seeds: list[int]) -> FittedModel:
+        job, model = self._job, self._job.models[unit]
+        spec, everything, _ = job.rows(unit, None)
+        for name in constant_inputs(model, everything):
+            self.notices.append(Notice("constant", f"'{name}' never varies, so it is left out"))
+        runs, outcomes, lengths = zip(*(self._run(unit, seed) for seed in seeds), strict=True)
+        # Without a search on all rows, the best seed is told by its training rows alone.
+        source = None if (unit, None) in self._parts else seeds[int(np.argmin(lengths))]
+        train = everything if source is None else job.rows(unit, source)[1]
+        outcome = self._outcome(unit, source, problem := job.problem(unit, source, spec, train))
+        rivals = [outcome] if source is None else outcomes
+        gates = [run.equation.gates for run in runs]
+        found = Found(outcome.best, params=outcome.params, notes=outcome.notes)
+        equation = deliver(found, gates, problem, train, spec, model)
+        others = [e for each in rivals for e in (each.best, *each.others)]
+        recovery = None
+        if model.networks and spec.target.definition is not None:
+            trials = [trial for each in outcomes for trial in each.trials]
+            recovery = Truth(spec, everything).recovery(model.networks, trials)
+        return FittedModel(
+            model.name,
+            "formula" if model.formula else model.search,
+            model.test,
+            equation,
+            describe_front(equation, others, problem, spec),
+            runs,
+            audit_on(spec.anchors, gates, everything),
+            recovery,
+        )
+
+    def _run(self, unit: int, seed: int) -> tuple[Run, Outcome, float]:
+        spec, train, test = self._job.rows(unit, seed)
+        outcome = self._outcome(unit, seed, problem := self._job.problem(unit, seed, spec, train))
+        equation = describe(outcome.best, outcome.params, problem, spec)
+        predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)
+        if failed := np.isnan(predicted).sum():
+            message = f"the equation of seed {seed} has no value on {failed} of its test rows"
+            self.notices.append(Notice("undefined", f"{spec.models[unit].name}: {message}"))
+        held_out = score(Likelihood(test.target, test.worths, test.binary), predicted)
+        run = Run(seed, outcome.seconds, equation.fit, held_out, equation, outcome.pool_gates)
+        return run, outcome, description_length(outcome.best, problem)
+
+    def _outcome(self, unit: int, seed: int | None, problem: Problem) -> Outcome:
+        model = self._job.models[unit]
+        outcome = merged(self._parts[unit, seed], model, problem)
+        self.notices += [Notice("search", f"{model.name}: {note}") for note in outcome.notes]
+        if outcome.cut_short:
+            message = "a search reached its share of `time`, so another run may give another result"
+            self.notices.append(Notice("time", f"{model.name}: {message}"))
+        return outcome

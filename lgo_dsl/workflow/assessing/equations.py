@@ -1,0 +1,73 @@
+"""From what a search found to the equations that are reported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from lgo_dsl.audit.gates import GateFinder, argument_key
+from lgo_dsl.audit.metrics import Metrics, score
+from lgo_dsl.export.latex import equation_latex
+from lgo_dsl.expression.dimensions import Inference
+from lgo_dsl.expression.rounding import rounded
+from lgo_dsl.expression.text import text
+from lgo_dsl.expression.thresholds import size
+from lgo_dsl.expression.tree import Expression, Number, freeze, map_numbers
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.result.records import Equation, FittedParam
+from lgo_dsl.search.large import SAMPLED_ROWS
+from lgo_dsl.select.criterion import front_of
+from lgo_dsl.spec import Spec
+from lgo_dsl.workflow.running.searching import simplified
+
+
+def describe(
+    expression: Expression, params: Mapping[str, Number], problem: Problem, spec: Spec
+) -> Equation:
+    inference = Inference()  # No search is trusted with the promise that its units are right.
+    inference.equate(inference.infer(expression, problem.units).unit, problem.target_unit)
+    if "pi" in (column.name for column in spec.inputs):  # Then the name is the input's.
+        expression = map_numbers(
+            expression, lambda n: replace(n, name=None) if n.name == "pi" else n
+        )
+    spread = (
+        1.0
+        if problem.binary
+        else float(problem.target.std() if np.ptp(problem.target) else abs(problem.target[0]))
+    )
+    some = problem.sample(SAMPLED_ROWS)
+    # The last digits of a fit are rounding error: 0.9999999999999998 is 1.
+    tree = rounded(freeze(expression), some.predict, 1e-11 * spread, {}, least=12)
+    gates = gate_finder(problem, spec).gates(tree)
+    fit = score(problem.likelihood, problem.predict(tree))
+    slacks = {
+        gate.threshold: min(abs(gate.threshold - each) for each in gate.observed) / 5
+        for gate in gates
+        if gate.observed
+    }
+    tolerance = max(
+        0.01 * (fit.rmse if isinstance(fit, Metrics) else problem.binary), 1e-7 * spread
+    )
+    shown = rounded(tree, some.predict, tolerance, slacks)
+    fitted = tuple(FittedParam(name, number.value, number.unit) for name, number in params.items())
+    latex = equation_latex(spec.target.name, shown, problem.binary)
+    link: Literal["logit"] | None = "logit" if problem.binary else None
+    return Equation(text(tree), text(shown), latex, size(tree), gates, fitted, fit, tree, link)
+
+
+def gate_finder(problem: Problem, spec: Spec) -> GateFinder:
+    preferred = {argument_key(anchor.argument): anchor.unit for anchor in spec.anchors}
+    return GateFinder(problem.columns, problem.units, problem.target_unit, problem.rows, preferred)
+
+
+def describe_front(
+    delivered: Equation, others: Sequence[Expression], problem: Problem, spec: Spec
+) -> tuple[Equation, ...]:
+    """From the smallest up. The delivered equation stands for its size, whatever its fit."""
+    others = [each for each in others if size(each) != delivered.size]
+    some = problem.sample(SAMPLED_ROWS)
+    shortest = [simplified(each, some) for each in front_of(others, some)]
+    front = front_of([delivered.tree, *shortest], some)
+    rest = [describe(each, {}, problem, spec) for each in front if size(each) != delivered.size]
+    return tuple(sorted([delivered, *rest], key=lambda equation: equation.size))

@@ -1,0 +1,97 @@
+"""What the rows say of the delivered equation: its intervals, and its gates against the anchors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lgo_dsl.audit.anchors import AuditRow, Discrimination, audit, incidences
+from lgo_dsl.audit.cohort import Cohort
+from lgo_dsl.audit.examining import Examiner
+from lgo_dsl.audit.gates import Gate
+from lgo_dsl.audit.profile import Profile, profile_of
+from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.expression.compute import compute
+from lgo_dsl.expression.elementary import ELEMENTARY
+from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.expression.tree import Number, Variable
+from lgo_dsl.fit.adjusting import thaw
+from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.result.records import Equation
+from lgo_dsl.spec import Anchor, Model, Spec, units_of
+from lgo_dsl.units.unit import ONE
+from lgo_dsl.workflow.assessing.equations import describe, gate_finder
+
+
+def deliver(
+    found: Found,
+    runs: Sequence[Sequence[Gate]],
+    problem: Problem,
+    dataset: Dataset,
+    spec: Spec,
+    model: Model,
+) -> Equation:
+    """`problem` has the rows of `dataset`, and `runs` the gates that each seed found."""
+    equation = describe(found.best, found.params, problem, spec)
+    if not equation.gates and not equation.params:
+        return equation
+    formula, likelihood = model.formula, problem.likelihood
+    fitted = found.best if formula else thaw(equation.tree, problem.units)
+    if formula and not found.notes:  # No note says that it needed the penalty.
+        likelihood = likelihood.unpenalised
+    design = dataset.sampled, dataset.groups
+    cohort = Cohort(problem.columns, problem.units, problem.target_unit, likelihood, *design)
+    searched = 0 if formula and not formula.holes else len(problem.units)
+    examiner = Examiner(fitted, cohort, formula.bounds if formula else {}, searched)
+    sites, gates = gate_finder(problem, spec).sites(fitted), []
+    shares = incidences(equation.gates, runs, _profile(equation.gates, dataset))
+    with np.errstate(all="ignore"):
+        for gate, share in zip(equation.gates, shares, strict=True):
+            # The reported gate is the same but for rounding in its last digits.
+            site = min(sites, key=lambda each: _distance(each.gate, gate))
+            gates.append(replace(examiner.gate(site._replace(gate=gate)), incidence=share))
+        params = [replace(each, interval=examiner.param(each.name)) for each in equation.params]
+    return replace(equation, gates=tuple(gates), params=tuple(params))
+
+
+def _distance(one: Gate, other: Gate) -> tuple[bool, bool, float]:
+    apart = abs(one.threshold - other.threshold)
+    return apart > 1e-9 * abs(other.threshold), one.argument != other.argument, apart
+
+
+def audit_on(
+    anchors: Sequence[Anchor], runs: Sequence[Sequence[Gate]], dataset: Dataset
+) -> tuple[AuditRow, ...]:
+    rows = audit(anchors, runs, _profile([gate for run in runs for gate in run], dataset))
+    if not dataset.binary:
+        return rows
+    return tuple(
+        replace(
+            row,
+            at_cut=_discrimination(anchor, row.median, row.opposed, dataset),
+            at_anchor=_discrimination(anchor, anchor.value, row.opposed, dataset),
+        )
+        for anchor, row in zip(anchors, rows, strict=True)
+    )
+
+
+def _profile(gates: Sequence[Gate], dataset: Dataset) -> Profile:
+    return profile_of(gates, dataset.columns, dataset.inputs, dataset.rows)
+
+
+def _discrimination(
+    anchor: Anchor, cut: float | None, opposed: bool, dataset: Dataset
+) -> Discrimination | None:
+    """Among the rows that meet the anchor's condition, with events called on the riskier side."""
+    if cut is None:
+        return None
+    columns, units = dataset.columns, units_of(dataset.inputs)
+    values = evaluate(anchor.argument, columns, units, anchor.unit, dataset.rows)
+    beyond = compute(ELEMENTARY[anchor.relation](Variable(""), Number(cut)), {"": values})
+    applies = evaluate(anchor.when or Number(1.0), columns, units, ONE, dataset.rows) == 1
+    weights, called = dataset.weights * (applies & np.isfinite(values)), (beyond == 1) != opposed
+    events, others = weights * (dataset.target == 1), weights * (dataset.target == 0)
+    if not events.any() or not others.any():
+        return None
+    rates = float(events @ called / events.sum()), float(others @ ~called / others.sum())
+    return Discrimination(*rates, sum(rates) / 2)

@@ -1,0 +1,91 @@
+"""The record of a run: what it found, where that came from, and how to read rows for it."""
+
+import hashlib
+import platform
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+
+from lgo_dsl import __version__
+from lgo_dsl.audit.profile import profile_of
+from lgo_dsl.audit.recovery import StudyResult
+from lgo_dsl.data.dataset import Dataset, needed_by
+from lgo_dsl.errors import Notice
+from lgo_dsl.expression.tree import names_in
+from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
+from lgo_dsl.result.schema import Schema
+from lgo_dsl.spec import File, Spec
+from lgo_dsl.workflow.loading.reading import dialect_of
+
+# Those on whose version a figure can depend.
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "jax", "optax", "deap", "pint", "sympy")
+
+
+def provenance_of(spec: Spec, dataset: Dataset) -> Provenance:
+    """Taken before the searches, during which a file may be edited."""
+    source = spec.data.source
+    if isinstance(source, File) and source.path.is_file():
+        with source.path.open("rb") as file:
+            data = hashlib.file_digest(file, "sha256")
+    else:
+        data = hashlib.sha256()
+        for values in (*dataset.columns.values(), dataset.target, dataset.weights):
+            data.update(values.tobytes())
+    written = spec.path.read_bytes() if spec.path.is_file() else spec.text.encode()
+    extras = ["interpret-core" for model in spec.models if "ebm" in model.baselines]
+    libraries = {name: version(name) for name in (*LIBRARIES, *extras)}
+    return Provenance(
+        hashlib.sha256(written).hexdigest(),
+        data.hexdigest(),
+        {"python": platform.python_version(), **libraries},
+    )
+
+
+def record(
+    spec: Spec,
+    dataset: Dataset,
+    warnings: tuple[Notice, ...],
+    models: tuple[FittedModel, ...],
+    studies: tuple[StudyResult, ...],
+    provenance: Provenance,
+) -> Result:
+    equations = [e for m in models for e in (m.equation, *m.front, *(r.equation for r in m.runs))]
+    gates = (gate for equation in equations for gate in equation.gates)
+    columns = dataset.filled(dataset.medians()).columns
+    return Result(
+        __version__,
+        dataset.rows,
+        warnings,
+        models,
+        _schema(spec, dataset, [name for each in equations for name in names_in(each.tree)]),
+        studies,
+        dataset.counts,
+        provenance,
+        _declarations(spec),
+        profile_of(gates, columns, spec.inputs, dataset.rows),
+    )
+
+
+def _declarations(spec: Spec) -> Declarations:
+    data = spec.data
+    offered = dict.fromkeys(name for m in spec.models for name in (m.formula or m).inputs)
+    rows = data.missing, data.where, data.weight, data.weight_kind
+    return Declarations(spec.inputs, spec.target, spec.anchors, tuple(offered), *rows)
+
+
+def _schema(spec: Spec, dataset: Dataset, read: list[str]) -> Schema:
+    """Only the columns that some equation reads: the labels of the others may be identifiers."""
+    inputs = needed_by(read, spec.inputs)
+    labels = {
+        column.name: tuple(
+            each for each in np.unique(dataset.columns[column.name]).tolist() if each
+        )
+        for column in inputs
+        if column.kind == "category"
+    }
+    medians = dataset.medians()
+    fills = {column.name: medians[column.name] for column in inputs if column.name in medians}
+    return Schema(
+        inputs, replace(spec.target, definition=None), dialect_of(spec.data), labels, fills
+    )

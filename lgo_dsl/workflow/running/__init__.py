@@ -1,0 +1,1 @@
+"""From rows to the outcomes of searches: tasks, workers and checkpoints."""

@@ -1,0 +1,106 @@
+"""From a model and some rows to a problem, and from there to the search that the model names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.errors import fault
+from lgo_dsl.expression.simplify import simplify
+from lgo_dsl.expression.tree import Expression, Number, freeze
+from lgo_dsl.fit.formula import fit_formula
+from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.papers.deng.search import search_published
+from lgo_dsl.search.auto import search_auto
+from lgo_dsl.search.evolve.search import search_evolve
+from lgo_dsl.search.gates.search import search_gates
+from lgo_dsl.search.holes.search import fill_holes
+from lgo_dsl.search.large import by_sample
+from lgo_dsl.search.laws.search import search_laws
+from lgo_dsl.search.standins import calibrated, on_stand_ins, stand_in, unweighted
+from lgo_dsl.select.criterion import description_length
+from lgo_dsl.spec import Formula, Model, Spec
+
+SEARCHES: dict[str, Callable[[Problem], Found]] = {
+    "auto": search_auto,
+    "gates": search_gates,
+    "laws": partial(on_stand_ins, lambda problem, _: search_laws(problem)),
+    "evolve": partial(on_stand_ins, search_evolve),
+}
+
+
+def constant_inputs(model: Model, dataset: Dataset) -> list[str]:
+    names = () if model.formula else model.inputs
+    return [name for name in names if (dataset.columns[name] == dataset.columns[name][0]).all()]
+
+
+def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
+    names = model.formula.inputs if model.formula else model.inputs
+    constant = constant_inputs(model, train)
+    columns = {name: train.columns[name] for name in names if name not in constant}
+    return Problem(
+        columns=columns,
+        units={name: unit for name, unit in spec.units.items() if name in columns},
+        target=train.target,
+        target_unit=spec.target.unit,
+        operators=model.operators,
+        max_size=model.max_size,
+        seed=seed,
+        constants=spec.constants,
+        dimensionless=model.constants == "dimensionless",
+        evaluations=model.evaluations,
+        weights=None if np.allclose(train.worths, 1, rtol=1e-12, atol=0) else train.worths,
+        binary=train.binary,
+    )
+
+
+@np.errstate(all="ignore")  # Candidates overflow as a matter of course, and lose by their scores.
+def search(model: Model, problem: Problem) -> Found:
+    formula = model.formula
+    if formula is None and not (problem.columns and np.ptp(problem.target)):
+        return Found(Number(problem.likelihood.constant, problem.target_unit))
+    if model.protocol:  # The paper's search sees every row.
+        return _search(model, problem)
+    found = by_sample(partial(_search, model), problem, formula.bounds if formula else None)
+    if formula and (failed := int(np.isnan(problem.predict(found.best)).sum())):
+        message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
+        raise fault(model.place, message, "leave them out with `where`, or give its params a start")
+    return found
+
+
+def _search(model: Model, problem: Problem) -> Found:
+    """A formula keeps the form that its author gave it; what a search finds is simplified."""
+    if formula := model.formula:
+        if formula.holes:
+            return _filled(problem, formula, SEARCHES[model.search])
+        return fit_formula(problem, formula.expression, formula.bounds)
+    found = _published(problem) if model.protocol else SEARCHES[model.search](problem)
+    return replace(found, best=simplified(found.best, problem))
+
+
+def _published(problem: Problem) -> Found:
+    """The paper fits a binary target as a number, so the link is fitted afterwards."""
+    found = search_published(replace(unweighted(problem), binary=False))
+    if not problem.binary:
+        return found
+    best, *others = (calibrated(each, problem) for each in (found.best, *found.others))
+    return replace(found, best=best, others=tuple(others))
+
+
+def _filled(problem: Problem, formula: Formula, fill: Callable[[Problem], Found]) -> Found:
+    rest = formula.expression, formula.bounds, formula.holes, fill
+    if problem.is_plain:
+        return fill_holes(problem, *rest)
+    finds: list[Found] = []
+    for _ in range(1 + problem.binary):
+        found = fill_holes(stand_in(problem, finds[-1].best if finds else None), *rest)
+        fitted = fit_formula(problem, found.best, formula.bounds)
+        finds.append(replace(fitted, notes=found.notes + fitted.notes))
+    return min(finds, key=lambda each: description_length(each.best, problem))
+
+
+def simplified(expression: Expression, problem: Problem) -> Expression:
+    rows = problem.rows
+    return simplify(freeze(expression), problem.columns, problem.units, problem.target_unit, rows)

@@ -1,0 +1,137 @@
+"""A run as independent searches: each seed, island, batch of trials and cell of a study."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.errors import fault
+from lgo_dsl.expression.thresholds import count_gates
+from lgo_dsl.expression.tree import Expression, Number, Operator, operators_in
+from lgo_dsl.fit.devices import using
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.papers.gupta.trials import Trial, batches, best_tree
+from lgo_dsl.result.codec import Decoder, Encoder
+from lgo_dsl.select.criterion import choose
+from lgo_dsl.spec import Cell, Model, Spec
+from lgo_dsl.workflow.loading.study import cell_rows
+from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.trees import TREE_SEARCHES, search_trees
+
+ISLAND_SEEDS = 2**32  # apart, so that no island repeats another seed's search
+
+
+class Task(NamedTuple):
+    unit: int  # counts the models, and then the studies' cells
+    seed: int | None  # None for the search on all rows
+    part: int  # an island, or a batch of trials
+
+
+@dataclass(frozen=True)
+class Outcome:
+    best: Expression
+    others: tuple[Expression, ...]
+    params: dict[str, Number]
+    pool_gates: tuple[int, ...]
+    trials: tuple[Trial, ...]
+    notes: tuple[str, ...]
+    seconds: float
+    cut_short: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker is sent."""
+
+    spec: Spec
+    dataset: Dataset
+    device: str | None = None
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [cell for study in self.spec.studies for cell in study.cells]
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """Of each unit. A cell trains on all its rows."""
+        return [*self.spec.models, *(replace(cell.model, test=0) for cell in self.cells)]
+
+    def tasks(self, unit: int) -> list[Task]:
+        model = self.models[unit]
+        parts = len(batches(model.networks, model.trials)) or model.islands
+        seeds = [*model.seeds, *[None] * (model.test > 0)]
+        return [Task(unit, seed, part) for seed in seeds for part in range(parts)]
+
+    def rows(self, unit: int, seed: int | None) -> tuple[Spec, Dataset, Dataset]:
+        """The spec as a unit sees it, and a seed's training rows and test rows."""
+        spec, dataset, model = self.spec, self.dataset, self.models[unit]
+        if unit >= len(spec.models):
+            spec, dataset = cell_rows(spec, self.cells[unit - len(spec.models)], dataset)
+        train, test = dataset.split(0 if seed is None else model.test, seed or 0)
+        if train.rows < 2 or (train.binary and train.target.min() == train.target.max()):
+            what = "rows" if train.groups is None else "groups"
+            message = (
+                f"there are too few {what} to hold any out: seed {seed} has none to learn from"
+            )
+            raise fault(model.place, message, "set test = 0")
+        return spec, train, test
+
+    def problem(self, unit: int, seed: int | None, spec: Spec, train: Dataset) -> Problem:
+        model = self.models[unit]
+        return problem_of(spec, model, train, model.seeds[0] if seed is None else seed)
+
+    def perform(self, task: Task, seconds: float, halt: threading.Event) -> str:
+        """The outcome as JSON, by which it also comes from a worker or a checkpoint."""
+        model, start = self.models[task.unit], time.monotonic()
+        problem = self.problem(task.unit, task.seed, *self.rows(task.unit, task.seed)[:2])
+        problem = replace(problem, deadline=start + seconds, halt=halt)
+        # Sums on several threads round otherwise, and could then steer a search otherwise.
+        with using(self.device), threadpool_limits(1):
+            if model.search in TREE_SEARCHES:
+                found = search_trees(model, problem, task.part)
+            else:
+                found = search(
+                    model, replace(problem, seed=problem.seed + ISLAND_SEEDS * task.part)
+                )
+        outcome = Outcome(
+            found.best,
+            found.others,
+            dict(found.params),
+            tuple(map(count_gates, found.pool)),
+            getattr(found, "trials", ()),
+            found.notes,
+            time.monotonic() - start,
+            time.monotonic() > problem.deadline,
+        )
+        encoder = Encoder()
+        document = encoder.encode(outcome)
+        return json.dumps(document | {"units": encoder.units, "operators": encoder.operators})
+
+    def outcome(self, unit: int, text: str) -> Outcome:
+        model, document = self.models[unit], json.loads(text)
+        used = operators_in(model.formula.expression) if model.formula else []
+        used += [each for o in model.operators for each in (*operators_in(o.body or Number(0)), o)]
+        used += [each for n in model.networks for t in n.terminals for each in operators_in(t)]
+        bodiless: dict[str, Operator] = {each.name: each for each in used if each.body is None}
+        outcome: Outcome = Decoder(document, bodiless.__getitem__).decode(Outcome, document, "")
+        return outcome
+
+
+def merged(parts: list[Outcome], model: Model, problem: Problem) -> Outcome:
+    """One search's islands, or its batches of trials, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    bests = [each.best for each in parts]
+    best = (best_tree(bests, problem) if model.networks else None) or choose(bests, problem)
+    return replace(
+        parts[bests.index(best) if best in bests else 0],
+        others=tuple(dict.fromkeys(e for each in parts for e in (each.best, *each.others))),
+        trials=tuple(trial for each in parts for trial in each.trials),
+        seconds=sum(each.seconds for each in parts),
+        cut_short=any(each.cut_short for each in parts),
+    )
