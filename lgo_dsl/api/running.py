@@ -1,6 +1,7 @@
 """`run` and `load`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -13,9 +14,10 @@ from lgo_dsl.expression.text import name_text
 from lgo_dsl.language.writing import as_name
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import store
-from lgo_dsl.workflow.folder import reserve, save, save_report
+from lgo_dsl.workflow.folder import claimed, save, save_report
 from lgo_dsl.workflow.loading.reading import open_spec, open_text, read_rows
 from lgo_dsl.workflow.run import run_spec
+from lgo_dsl.workflow.running.checkpoints import remove_checkpoints
 from lgo_dsl.workflow.running.parallel import Workers
 
 Location = str | PathLike[str]
@@ -47,11 +49,12 @@ def run(
     del source, table
     release_memory()
     warn(notices)
-    folder = None if out is None else reserve(checked.path, Path(out), force)
-    record = run_spec(checked, dataset, notices, warn=warn, workers=Workers(max(jobs, 1)))
-    if folder:
-        save(folder, checked, record)
-        warn(save_report(folder, checked, record, dataset))
+    with nullcontext() if out is None else claimed(checked, Path(out), force) as folder:
+        record = run_spec(checked, dataset, notices, warn=warn, workers=Workers(max(jobs, 1)))
+        if folder:
+            save(folder, record)
+            warn(save_report(folder, checked, record, dataset))
+            remove_checkpoints(folder.path)  # of an unfinished run that this one replaces
     return Result(record, plugins)
 
 

@@ -47,49 +47,48 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     from lgo_dsl.result.store import RESULT_FILE, load
     from lgo_dsl.workflow.assessing.baselines import require_baselines
     from lgo_dsl.workflow.assessing.recording import provenance_of
-    from lgo_dsl.workflow.folder import reserve, save, save_report
+    from lgo_dsl.workflow.folder import claimed, save, save_report
     from lgo_dsl.workflow.run import run_spec
-    from lgo_dsl.workflow.running.checkpoints import CHECKPOINT, Checkpoints, require_same
+    from lgo_dsl.workflow.running.checkpoints import Checkpoints, checkpoints_in, require_same
     from lgo_dsl.workflow.running.parallel import Workers
 
     on_cpu = options.cluster or find(options.device).platform == "cpu"
     workers = Workers(options.jobs or (None if on_cpu else 1), options.cluster)
     require_baselines(spec.models)  # The provenance asks for their versions.
     provenance = provenance_of(spec, dataset)
-    folder = reserve(path, options.out, options.force, options.resume)
     origin = {"the spec": provenance.spec_sha256, "the data": provenance.data_sha256}
-    if options.resume and (folder / RESULT_FILE).exists() and not (folder / CHECKPOINT).exists():
-        if (result := load(folder, plugins)).provenance:
-            hashes = result.provenance.spec_sha256, result.provenance.data_sha256
-            require_same(folder, dict(zip(origin, hashes, strict=True)), origin)
-        if result.partial:
-            raise InputError(f"{folder} has lost its checkpoints; start anew with --force")
-        warn([Notice("resume", f"{folder} was already finished")])
-        print_summary(spec, result)
-        return
-    checkpoints = Checkpoints(folder, origin | _setting_of(options, plugins))
-    checkpoints.start(options.resume)
-    try:
-        with _progress() as progress, _halted_by_interrupt(workers.halt):
-            how = workers, options.device, checkpoints, provenance
-            result = run_spec(spec, dataset, notices, progress, warn, *how)
-    except BaseException:
-        if checkpoints.is_empty:
-            checkpoints.remove()
-            with suppress(OSError):
-                folder.rmdir()  # Only if it is empty.
-        raise
-    try:
-        save(folder, spec, result)
-    finally:  # Even if the disk is full, the user gets the equation.
-        print_summary(spec, result)
-    show()
-    if result.partial:  # It gets no report, whose methods would tell of searches that never ran.
-        show(f"A partial result is saved in {folder}; --resume goes on with it")
-        raise KeyboardInterrupt
-    warn(save_report(folder, spec, result, dataset))
-    checkpoints.remove()
-    show(f"Saved in {folder}")
+    with claimed(spec, options.out, options.force, options.resume) as folder:
+        run = folder.path
+        if options.resume and (run / RESULT_FILE).exists() and not checkpoints_in(run):
+            if (result := load(run, plugins)).provenance:
+                hashes = result.provenance.spec_sha256, result.provenance.data_sha256
+                require_same(run, dict(zip(origin, hashes, strict=True)), origin)
+            if result.partial:
+                raise InputError(f"{run} has lost its checkpoints; start anew with --force")
+            warn([Notice("resume", f"{run} was already finished")])
+            print_summary(spec, result)
+            return
+        checkpoints = Checkpoints(run, origin | _setting_of(options, plugins))
+        checkpoints.start(options.resume)
+        try:
+            with _progress() as progress, _halted_by_interrupt(workers.halt):
+                how = workers, options.device, checkpoints, provenance
+                result = run_spec(spec, dataset, notices, progress, warn, *how)
+        except BaseException:
+            if checkpoints.is_empty:
+                checkpoints.remove()
+            raise
+        try:
+            save(folder, result)
+        finally:  # Even if the disk is full, the user gets the equation.
+            print_summary(spec, result)
+        show()
+        if result.partial:  # It gets no report, which would tell of searches that never ran.
+            show(f"A partial result is saved in {run}; --resume goes on with it")
+            raise KeyboardInterrupt
+        warn(save_report(folder, spec, result, dataset))
+        checkpoints.remove()
+        show(f"Saved in {run}")
 
 
 def _setting_of(options: Options, plugins: Plugins) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Putting the report together."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from lgo_dsl.expression.text import name_text, quantity_text, text
 from lgo_dsl.expression.tree import Number, Variable, names_in, operators_in, walk
 from lgo_dsl.report import curves, figures
 from lgo_dsl.report.drawing import Drawing, render, styled
+from lgo_dsl.report.files import FIGURE_KINDS, figure_stem
 from lgo_dsl.report.mathml import typeset
 from lgo_dsl.report.methods import methods
 from lgo_dsl.result import numerals, wording
@@ -35,8 +35,7 @@ class Report:
 def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
     sections, pdfs = [], dict[str, bytes]()
     for number, (model, fitted) in enumerate(zip(spec.models, result.models, strict=True), 1):
-        # The number keeps apart names that a file system would not.
-        stem = f"{number}-{re.sub('[^A-Za-z0-9_]+', '_', model.name)[:40]}"
+        stem = figure_stem(number, model.name)
         with styled():
             drawings = _drawings(spec, result, fitted, dataset, stem)
         pdfs |= {f"{stem}-{kind}.pdf": each.pdf for kind, each in drawings.items()}
@@ -81,7 +80,7 @@ def _drawings(
         "accuracy": figures.accuracy_figure(model),
         "fit": figures.fit_figure(curves.predictions(spec, model, dataset), spec.target),
     }
-    return {kind: render(each, stem + kind) for kind, each in drawn.items() if each}
+    return {kind: render(each, stem + kind) for kind in FIGURE_KINDS if (each := drawn[kind])}
 
 
 def _definitions(equation: Equation, spec: Spec) -> list[tuple[Markup, list[Markup]]]:

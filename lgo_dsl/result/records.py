@@ -120,6 +120,7 @@ class Result:
     declarations: Declarations | None = None
     profile: Profile = field(default_factory=Profile)
     partial: bool = False  # whether an interrupt ended the searches early
+    spec_copied: bool = True  # whether the run wrote its folder's spec.lgo, or found it there
 
     @property
     def cautions(self) -> list[Notice]:

@@ -1,6 +1,7 @@
 """From the outcomes of the searches to fitted models and studies. Some may be missing."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -71,6 +72,9 @@ class Assembler:
         gates = [run.equation.gates for run in runs]
         found = Found(outcome.best, params=outcome.params, notes=outcome.notes)
         equation = deliver(found, gates, problem, train, spec, model)
+        if source is not None:  # `fit` is the score on all rows, as readers of a result take it.
+            whole = job.problem(unit, None, spec, everything)
+            equation = replace(equation, fit=score(whole.likelihood, whole.predict(equation.tree)))
         others = [e for each in rivals for e in (each.best, *each.others)]
         recovery = None
         if model.networks and spec.target.definition is not None:

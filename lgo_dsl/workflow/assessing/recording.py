@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -11,7 +12,8 @@ from lgo_dsl import __version__
 from lgo_dsl.audit.profile import profile_of
 from lgo_dsl.audit.recovery import StudyResult
 from lgo_dsl.data.dataset import Dataset, needed_by
-from lgo_dsl.errors import Notice
+from lgo_dsl.data.table import read_text
+from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
 from lgo_dsl.result.schema import Schema
@@ -20,6 +22,14 @@ from lgo_dsl.workflow.loading.reading import dialect_of
 
 # Those on whose version a figure can depend.
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "jax", "optax", "deap", "pint", "sympy")
+
+
+def written_spec(spec: Spec) -> bytes:
+    """Its file's bytes. A spec given as text has no file, though one may stand at its path."""
+    with suppress(InputError):
+        if spec.path.is_file() and read_text(spec.path) == spec.text:
+            return spec.path.read_bytes()
+    return spec.text.encode()
 
 
 def provenance_of(spec: Spec, dataset: Dataset) -> Provenance:
@@ -32,11 +42,10 @@ def provenance_of(spec: Spec, dataset: Dataset) -> Provenance:
         data = hashlib.sha256()
         for values in (*dataset.columns.values(), dataset.target, dataset.weights):
             data.update(values.tobytes())
-    written = spec.path.read_bytes() if spec.path.is_file() else spec.text.encode()
     extras = ["interpret-core" for model in spec.models if "ebm" in model.baselines]
     libraries = {name: version(name) for name in (*LIBRARIES, *extras)}
     return Provenance(
-        hashlib.sha256(written).hexdigest(),
+        hashlib.sha256(written_spec(spec)).hexdigest(),
         data.hexdigest(),
         {"python": platform.python_version(), **libraries},
     )

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-import shutil
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from lgo_dsl.errors import InputError
@@ -10,6 +11,31 @@ from lgo_dsl.result.store import write_whole
 
 CHECKPOINT = "checkpoint"
 _ORIGIN = "origin"
+_NAME = re.compile(rf"({_ORIGIN}|\d+-(all|-?\d+)-\d+)\.txt")
+_DIGEST_LINE = re.compile(rb"[0-9a-f]{64}\n")
+
+
+def checkpoints_in(run: Path) -> list[Path]:
+    """Told by name and first line, since a user may keep files in a folder of the same name."""
+    return [path for path in (run / CHECKPOINT).glob("*.txt") if _is_checkpoint(path)]
+
+
+def _is_checkpoint(path: Path) -> bool:
+    if not _NAME.fullmatch(path.name):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_DIGEST_LINE.fullmatch(file.read(65)))
+    return False
+
+
+def remove_checkpoints(run: Path) -> None:
+    folder, saved = run / CHECKPOINT, checkpoints_in(run)
+    cut_off = [path for path in folder.glob(".*.partial") if _NAME.fullmatch(path.stem[1:])]
+    with suppress(OSError):
+        for path in saved + cut_off:
+            path.unlink()
+        if saved:
+            folder.rmdir()  # Only if it is empty.
 
 
 class Checkpoints:
@@ -19,12 +45,13 @@ class Checkpoints:
         self._folder, self._origin = run / CHECKPOINT, origin
 
     def start(self, resume: bool) -> None:
-        if not resume:
-            self.remove()
-        if (text := self.read(_ORIGIN)) is None:
+        for path in self._folder.glob("*.txt"):
+            if _NAME.fullmatch(path.name) and not _is_checkpoint(path):
+                raise InputError(f"{path} is damaged, or is not a run's file; move it")
+        if not resume or (text := self.read(_ORIGIN)) is None:
             self.remove()  # Outcomes of unknown origin are of no use.
             try:
-                self._folder.mkdir()
+                self._folder.mkdir(exist_ok=True)
             except OSError as error:
                 raise InputError(f"cannot write {self._folder}: {error.strerror}") from None
             self.write(_ORIGIN, json.dumps(self._origin))
@@ -49,10 +76,10 @@ class Checkpoints:
 
     @property
     def is_empty(self) -> bool:
-        return all(path.stem == _ORIGIN for path in self._folder.glob("*.txt"))
+        return all(path.stem == _ORIGIN for path in checkpoints_in(self._folder.parent))
 
     def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_checkpoints(self._folder.parent)
 
 
 def require_same(run: Path, then: dict[str, str], now: dict[str, str]) -> None:
