@@ -74,6 +74,7 @@ class Column:
     searchable: bool = True
     range: tuple[float, float] | None = None
     molar_mass: Number | None = None
+    origin: str | None = None  # of a column of dates: the ISO date, or date and time, that is 0
     place: Place | None = field(default=None, compare=False)
 
 

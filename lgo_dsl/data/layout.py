@@ -53,6 +53,7 @@ def gather(
     origin: str,
     rows: Iterator[Row],
     header: Header,
+    keep_empty: bool,
     at_once: Callable[[int, int], list[pa.ChunkedArray] | None] | None = None,
 ) -> tuple[list[str], list[pa.ChunkedArray], Sequence[int], tuple[Notice, ...]]:
     """The headers, the columns below them, each row's line, and what was passed over.
@@ -74,7 +75,7 @@ def gather(
         lines: Sequence[int] = range(line + 1, line + 1 + len(columns[0]))
     else:
         columns = None  # Its memory is needed.
-        body = _checked(_body(rows, headers, origin, notices), len(headers), origin)
+        body = _checked(_body(rows, headers, keep_empty, origin, notices), len(headers), origin)
         columns, lines = _in_batches(body, len(headers))
     for column in columns if lines else ():
         last = column[-1].as_py()
@@ -106,10 +107,11 @@ def _in_batches(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray],
 
 
 def _body(
-    rows: Iterable[Row], headers: list[str], origin: str, notices: list[Notice]
+    rows: Iterable[Row], headers: list[str], keep_empty: bool, origin: str, notices: list[Notice]
 ) -> Iterator[Row]:
     """The rows of data. Lone cells are held back until it shows whether they are captions."""
     held: list[Row] = []
+    blank = [""] * len(headers)
     keys, start = list(map(header_key, headers)), headers[0].casefold()
     for line, row in rows:
         if not any(map(str.strip, row)) or _is_caption(row, len(headers)):
@@ -125,11 +127,15 @@ def _body(
             held = []
         else:
             if held:  # In a table of one column, an empty line is an empty cell.
-                yield from ((n, each or [""]) for n, each in held if _words(each) or not keys[1:])
+                for n, each in held:
+                    if _words(each) or not keys[1:] or (keep_empty and each[1:]):
+                        yield n, each if _words(each) else blank
                 held = []
             yield line, row
     apart = next((i for i, (_, row) in enumerate(held) if not _words(row)), len(held))
     yield from held[:apart]
+    if keep_empty and not any(_words(row) for _, row in held[apart:]):
+        yield from ((line, blank) for line, row in held[apart:] if row[1:])
     for line, row in held[apart:]:
         if _words(row):
             message = f"{origin}{line}: '{_words(row)}' is passed over, as a note below the table"

@@ -56,15 +56,20 @@ def read_text(path: Path) -> str:
     return content.decode(encoding_of(path, content), "replace").removeprefix("\ufeff")
 
 
-def read_table(path: Path, dialect: Dialect, wanted: Sequence[str]) -> Table:
-    """The wanted headers settle the sheet, the separator, and which row is the header."""
+def read_table(
+    path: Path, dialect: Dialect, wanted: Sequence[str], keep_empty: bool = False
+) -> Table:
+    """The wanted headers settle the sheet, the separator, and which row is the header.
+
+    With `keep_empty`, a row of empty cells is a row, so that the others keep their places.
+    """
     content = _read_bytes(path)
     if content.startswith(formats.WORKBOOK):
         with warnings.catch_warnings(action="ignore"):  # They tell of styles that are not kept.
-            return _from_workbook(path, content, dialect, wanted)
+            return _from_workbook(path, content, dialect, wanted, keep_empty)
     if (columns := formats.read_typed(path, content)) is not None:
         return from_columns(str(path), columns, first_row=1)
-    return _from_text(path, content, dialect, wanted)
+    return _from_text(path, content, dialect, wanted, keep_empty)
 
 
 def from_columns(name: str, frame: Any, first_row: int = 0) -> Table:
@@ -131,18 +136,22 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def _from_text(path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str]) -> Table:
+def _from_text(
+    path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str], keep_empty: bool
+) -> Table:
     encoding = dialect.encoding or encoding_of(path, content)
     readings = [
         Delimited(path, content, encoding, each) for each in dialect.separator or SEPARATORS
     ]
     found = [(find_header(each.rows(), dialect.skip_rows, wanted), each) for each in readings]
     header, text = max(found, key=lambda each: each[0].fitness)
-    parts = gather(str(path), f"{path}:", text.rows(), header, text.columns)
+    parts = gather(str(path), f"{path}:", text.rows(), header, keep_empty, text.columns)
     return Table(str(path), *parts, text.separator)
 
 
-def _from_workbook(path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str]) -> Table:
+def _from_workbook(
+    path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str], keep_empty: bool
+) -> Table:
     sheets = formats.read_sheets(path, content, dialect.decimal or ".", dialect.sheet is not None)
     names = list(sheets)
     if isinstance(sheet := dialect.sheet, int):
@@ -156,7 +165,9 @@ def _from_workbook(path: Path, content: bytes, dialect: Dialect, wanted: Sequenc
     best = max(header.merit for header in found.values())
     first, *others = fitting = [name for name in names if found[name].merit == best]
     origin = f"{path}, sheet '{first}', row "
-    headers, columns, lines, notices = gather(str(path), origin, sheets[first](), found[first])
+    headers, columns, lines, notices = gather(
+        str(path), origin, sheets[first](), found[first], keep_empty
+    )
     if others:
         message = (
             f"{path} has {len(fitting)} sheets with these columns, and only '{first}' is read; "
