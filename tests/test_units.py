@@ -66,7 +66,7 @@ def test_these_do_not_convert(first, second):
         ("((m^9)^9)^9", "within ±24"),
         ("m^(1/0)", "no exponent"),
         ("m^99999999999999", "no exponent"),
-        ("Ym^24", "too large"),
+        ("fm^24", "too large"),
         ("0*m", "positive"),
         ("mmHgg", "did you mean 'mmHg'"),
     ],

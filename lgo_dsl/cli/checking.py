@@ -9,7 +9,7 @@ from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import learned_in
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Model
-from lgo_dsl.units.traps import REVOLUTIONS
+from lgo_dsl.units.traps import counts_turns
 from lgo_dsl.units.unit import Unit, dimension_text, si_text
 from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
@@ -84,5 +84,5 @@ def _reading(unit: Unit) -> str:
             "a temperature: compared and subtracted as it is, in kelvin in products and functions"
         )
     kind = "a difference of temperatures" if unit.is_difference else dimension_text(unit.dimension)
-    turns = ", a turn being 2π rad" * any(named.name in REVOLUTIONS for named, _ in unit.factors)
+    turns = ", a turn being 2π rad" * counts_turns(unit)
     return f"{kind}: {figure(unit.scale, 6)} {si_text(unit.dimension)}".strip() + turns

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import TYPE_CHECKING
 
 from lgo_dsl.errors import Diagnostic, SpecError
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import UnitClash, is_unknown
-from lgo_dsl.expression.tree import Number, Operator, Variable
+from lgo_dsl.expression.tree import Expression, Number, Operator, Role, Variable, walk
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column
 from lgo_dsl.units.molar import differ_by_molar_mass
+from lgo_dsl.units.traps import lacks_two_pi
 from lgo_dsl.units.unit import ONE, Unit
 
 if TYPE_CHECKING:
     from lgo_dsl.language.expressions import Checked
 
 _VERBS = {op.ADD: "added", op.SUBTRACT: "subtracted"}
+_IN_ONE_UNIT = ("sum", "difference", "comparison", "same")
 
 
 def in_call(
@@ -37,10 +40,11 @@ def in_call(
         hint = hint if rule == operator else "check the unit of each argument"
         labels = labels if inner else ((culprit.node.place, ""),)
     else:
-        first, second = units if rule == operator else (clash.wanted, clash.found)
-        verb = _VERBS.get(rule, "compared") if rule else "compared"
+        is_own = rule == operator or (rule is None and len(units) == 2)
+        first, second = units if is_own else (clash.wanted, clash.found)
+        verb = _VERBS.get(rule or operator, "compared")
         message = f"{_describe(first)} and {_describe(second)} cannot be {verb}"
-        message += "" if rule == operator else f" inside {operator.name}"
+        message += "" if is_own else f" inside {operator.name}"
         hint = clash.reason or _mismatch_hint(clash, arguments)
     return SpecError(Diagnostic(node.place, message, hint, labels))
 
@@ -57,6 +61,23 @@ def wrong_unit(clash: UnitClash, node: Node, subject: str) -> SpecError:
 def bare_number(node: Node, column: Column) -> SpecError:
     message = f"'{column.name}' is in [{column.unit}], so a number held against it needs a unit"
     return node.fault(message, f"write {_source(node)} [{column.unit}]")
+
+
+def require_like(found: Unit, wanted: Unit, *sides: Expression) -> None:
+    """rad/s is not Hz, unless a side has a plain or fitted number that could be the 2π."""
+    numbers = (node for side in sides for node in walk(side) if isinstance(node, Number))
+    computed = any(each.unit == ONE or is_unknown(each.unit) for each in numbers)
+    if not computed and (reason := lacks_two_pi(found, wanted)):
+        raise UnitClash(found, wanted, reason)
+
+
+def require_like_arguments(operator: Operator, arguments: list[Checked]) -> None:
+    """The same of the sides of a sum or comparison, and of a gate's argument and its Thr."""
+    in_one_unit = operator.kernel and operator.kernel.rule in _IN_ONE_UNIT
+    for (first, _), (second, role) in permutations(zip(arguments, operator.roles, strict=True), 2):
+        if in_one_unit or role is Role.THR:
+            units = second.measure.unit, first.measure.unit
+            require_like(*units, first.expression, second.expression)
 
 
 def refuse_added_temperature(operator: Operator, arguments: list[Checked]) -> None:
@@ -81,6 +102,8 @@ def _mismatch_hint(clash: UnitClash, arguments: list[Checked]) -> str:
             f"a molar mass converts a number to the unit of '{columns[0]}'; "
             "declare it after the input, as in { molar_mass = 180.156 [g/mol] }"
         )
+    if "AU" in (str(clash.found), str(clash.wanted)):
+        return "[AU] may be absorbance or an arbitrary unit; the astronomical unit is [au]"
     return "both need the same dimension"
 
 

@@ -125,5 +125,6 @@ def value_in(number: Number, unit: Unit, node: Node, subject: str) -> float:
 def require_convertible(found: Unit, wanted: Unit, node: Node, subject: str) -> None:
     try:
         Inference().equate(found, wanted)
+        clashes.require_like(found, wanted)
     except UnitClash as clash:
         raise clashes.wrong_unit(clash, node, subject) from None

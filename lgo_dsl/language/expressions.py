@@ -81,6 +81,7 @@ class ExpressionChecker:
         """Require that an expression can be given in the unit of `subject`."""
         try:
             self.inference.equate(checked.measure.unit, unit)
+            clashes.require_like(checked.measure.unit, unit, checked.expression)
         except UnitClash as clash:
             raise clashes.wrong_unit(clash, checked.node, subject) from None
 
@@ -209,6 +210,7 @@ class ExpressionChecker:
         clashes.refuse_added_temperature(operator, arguments)
         try:
             measure = self.inference.apply(operator, [each.measure for each in arguments])
+            clashes.require_like_arguments(operator, arguments)
         except UnitClash as clash:
             units = [self.inference.resolve(each.measure.unit) for each in arguments]
             raise clashes.in_call(clash, operator, arguments, units, node) from None

@@ -9,6 +9,7 @@ import pint
 
 from lgo_dsl.errors import InputError, suggest
 from lgo_dsl.units import names
+from lgo_dsl.units.prefixes import PREFIXED_ONLY, PREFIXES_IN_USE
 from lgo_dsl.units.unit import ONE, Unit
 
 COMMON = (
@@ -30,8 +31,9 @@ def lookup(name: str, own: Mapping[str, Unit]) -> Unit:
     name = names.SPELLINGS.get(name, name)
     if name in own:
         return own[name]
-    if name in names.AMBIGUOUS:
-        raise UnitNameError(f"the unit '{name}' is ambiguous", names.AMBIGUOUS[name])
+    for meant in (name, *[name.removesuffix("s")] * (len(name) > 3)):
+        if meant in names.AMBIGUOUS:
+            raise UnitNameError(f"the unit '{name}' is ambiguous", names.AMBIGUOUS[meant])
     if re.fullmatch(r"[kmµμu]?([A-Z]|Pa|Nm)s", name):
         # Pint would read the s as a plural.
         raise UnitNameError(
@@ -42,7 +44,21 @@ def lookup(name: str, own: Mapping[str, Unit]) -> Unit:
     if name.startswith("delta_") and (scale := lookup(name.removeprefix("delta_"), own)).offset:
         return scale.difference
     hint = suggest(name, [*own, *COMMON], f"declare a unit of your own with: unit {name}")
+    if (parts := _parts(name)) and parts[0]:
+        hint += f" (if {''.join(parts)} is meant, write that in full)"
     raise UnitNameError(f"unknown unit '{name}'", hint)
+
+
+def is_everyday(name: str) -> bool:
+    """False for the likes of hand, link and Ba, which Pint knows and few tables mean."""
+    prefix, stem = _parts(name) or ("", "")
+    is_ours = name in names.ALIASES or name in names.COUNTS or name in names.OWN_DIMENSIONS
+    return is_ours or not stem or bool(prefix) or stem in PREFIXES_IN_USE
+
+
+def stem_of(name: str) -> str:
+    """Pint's name for the unit, without a prefix: hertz for kHz."""
+    return (_parts(name) or ("", name))[1]
 
 
 def tidy(unit: Unit) -> Unit:
@@ -72,9 +88,11 @@ def _known(name: str) -> Unit | None:
 
 
 def _from_pint(name: str) -> Unit | None:
-    registry = _registry()
+    registry, parts = _registry(), _parts(name)
+    if parts is None or not _is_written_so(name, *parts):
+        return None
     try:
-        canonical = registry.get_name("percent" if name == "%" else name)
+        canonical = "".join(parts)
         zero, one, two = (registry.Quantity(v, canonical).to_base_units() for v in (0.0, 1.0, 2.0))
     except pint.PintError:
         return None
@@ -86,6 +104,28 @@ def _from_pint(name: str) -> Unit | None:
     )
     scale = registry.Quantity(1.0, f"delta_{canonical}").to_base_units().m if zero.m else one.m
     return Unit.named(name, float(f"{scale:.15g}"), dimension, float(zero.m))
+
+
+@cache
+def _parts(name: str) -> tuple[str, str] | None:
+    """The prefix and the unit, in Pint's words."""
+    readings = _registry().parse_unit_name(name)
+    return min(((prefix, stem) for prefix, stem, _ in readings), key=_has_prefix, default=None)
+
+
+def _has_prefix(parts: tuple[str, str]) -> bool:
+    return bool(parts[0])
+
+
+def _is_written_so(name: str, prefix: str, stem: str) -> bool:
+    """Whether people put this prefix, and any plural s, on this unit."""
+    is_plural = name.endswith("s") and _parts(name[:-1]) == (prefix, stem)
+    if is_plural and len(name) <= 3 and name not in names.SHORT_PLURALS:
+        return False
+    if not prefix or name.startswith(prefix):
+        return True
+    symbols = [*PREFIXES_IN_USE.get(stem, ()), *PREFIXED_ONLY.get(stem, ())]
+    return any(_parts(f"{symbol}second") == (prefix, "second") for symbol in symbols)
 
 
 @cache

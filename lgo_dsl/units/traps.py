@@ -2,11 +2,17 @@
 
 from fractions import Fraction
 
+from lgo_dsl.units.registry import stem_of
 from lgo_dsl.units.unit import Unit
 
 FREQUENCY = (("time", Fraction(-1)),)
-REVOLUTIONS = frozenset(["rpm", "RPM", "rps", "rev", "revs", "turn", "revolution"])
-ANGLES = REVOLUTIONS | {"rad", "radian", "deg", "degree", "°"}
+_TURNS = {"RPM", "rev", "revs", "turn", "revolutions_per_minute", "revolutions_per_second"}
+_ANGLES = _TURNS | {"radian", "degree", "°"}
+_CYCLES = {"hertz", "bpm", "BPM", "cpm", "cycle", "cycles", "beats", "breaths"}
+
+
+def counts_turns(unit: Unit) -> bool:
+    return bool(_stems(unit) & _TURNS)
 
 
 def misleading(first: Unit, second: Unit) -> str:
@@ -22,7 +28,7 @@ def misleading(first: Unit, second: Unit) -> str:
                 "HbA1c in [mmol/mol] and in [%] are two clinical scales that no factor converts "
                 "(48 mmol/mol is 6.5 %); use one of them throughout"
             )
-        if one.dimension == FREQUENCY and _names(one) & REVOLUTIONS and not _names(other) & ANGLES:
+        if one.dimension == FREQUENCY and counts_turns(one) and not _stems(other) & _ANGLES:
             return (
                 f"[{one}] counts 2π radians a turn, which [{other}] does not; "
                 "write both in [rpm], [rps] or [rad/s]"
@@ -30,5 +36,19 @@ def misleading(first: Unit, second: Unit) -> str:
     return ""
 
 
-def _names(unit: Unit) -> set[str]:
-    return {named.name for named, _ in unit.factors}
+def lacks_two_pi(first: Unit, second: Unit) -> str:
+    """The same for rad/s and Hz, or mm/rev and mm, between which a formula may put the 2π."""
+    for one, other in ((first, second), (second, first)):
+        if one.dimension != other.dimension or _stems(other) & _ANGLES:
+            continue
+        is_per_turn = counts_turns(Unit(tuple(each for each in one.factors if each[1] < 0)))
+        if is_per_turn or (_stems(one) & _ANGLES and _stems(other) & _CYCLES):
+            return (
+                f"[{one}] counts 2π radians a turn, which [{other}] does not; "
+                f"write both in [{one}] or both in [{other}]"
+            )
+    return ""
+
+
+def _stems(unit: Unit) -> set[str]:
+    return {each for named, _ in unit.factors for each in (named.name, stem_of(named.name))}
