@@ -18,6 +18,7 @@ from lgo_dsl.plugins.eml import eml, rml, sml
 
 from lgo_dsl.expression.compute import Columns, compute
 from lgo_dsl.expression.tree import Expression, Number, Operator, Variable, walk
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.enumerate.enumeration import search_enumerate
 from lgo_dsl.units.unit import ONE
@@ -61,7 +62,15 @@ def admissible(tree: Expression) -> bool:
 def recovers(tree: Expression, operator: Operator, depth: int) -> bool:
     real = ~np.isnan(target := values(tree, GRID))
     columns = {name: column[real] for name, column in GRID.items()}
-    problem = Problem(columns, dict.fromkeys("xy", ONE), target[real], ONE, (operator,), 150, 1)
+    problem = Problem(
+        columns,
+        dict.fromkeys("xy", ONE),
+        Gaussian(target[real], np.ones(real.sum())),
+        ONE,
+        (operator,),
+        150,
+        1,
+    )
     wanted, found = values(tree, FRESH), values(search_enumerate(problem, depth).best, FRESH)
     return np.allclose(found[~np.isnan(wanted)], wanted[~np.isnan(wanted)], 1e-8, 1e-8)
 

@@ -27,6 +27,8 @@ from sklearn.preprocessing import StandardScaler
 from lgo_dsl.data.splits import split
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.thresholds import size
+from lgo_dsl.families.bernoulli import Bernoulli
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Model
@@ -74,13 +76,12 @@ def ours(rows, search="auto", seconds=np.inf, evaluations=None):
         return {name: np.array(frame[name], str if name in CATEGORIES else float) for name in frame}
 
     units = {name: ONE for name in rows.x if name not in CATEGORIES}
+    family = (Bernoulli if rows.binary else Gaussian)(rows.y, np.ones(len(rows.y)))
     problem = Problem(
-        columns(rows.x), units, rows.y, ONE, default_operators(), Model.max_size, rows.seed
+        columns(rows.x), units, family, ONE, default_operators(), Model.max_size, rows.seed
     )
     limits = {"deadline": time.monotonic() + seconds, "evaluations": evaluations}
-    best = simplified(
-        SEARCHES[search](replace(problem, binary=rows.binary, **limits)).best, problem
-    )
+    best = simplified(SEARCHES[search](replace(problem, **limits)).best, problem)
     return evaluate(best, columns(rows.held_out), units, ONE, len(rows.held_out)), size(best)
 
 

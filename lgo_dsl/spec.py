@@ -75,7 +75,15 @@ class Column:
     range: tuple[float, float] | None = None
     molar_mass: Number | None = None
     origin: str | None = None  # of a column of dates: the ISO date, or date and time, that is 0
+    # Of a target:
+    family: str | None = None  # its declared type, where `kind` says only how its cells are read
+    errors: Literal["auto", "constant", "relative", "robust"] = "auto"
+    exposure: Expression | None = None  # a plain number
     place: Place | None = field(default=None, compare=False)
+
+    @property
+    def type(self) -> str:
+        return self.family or self.kind
 
 
 @dataclass(frozen=True)

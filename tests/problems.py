@@ -4,6 +4,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Variable
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.units.unit import ONE
 
@@ -19,6 +20,10 @@ def noisy(values, share):
     return values + share * values.std() * np.random.default_rng(1).normal(size=len(values))
 
 
-def problem_of(columns, target, **keys):
+def problem_of(columns, target, family=Gaussian, **keys):
     usual = {"units": dict.fromkeys(columns, ONE), "target_unit": ONE, "operators": OPERATORS}
-    return Problem(columns=columns, target=target, **usual | {"max_size": 150, "seed": 1} | keys)
+    return Problem(
+        columns=columns,
+        family=family(target, np.ones(len(target))),
+        **usual | {"max_size": 150, "seed": 1} | keys,
+    )

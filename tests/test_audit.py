@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from lgo_dsl.audit.metrics import score
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.families.kinds import score
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_quartiles_and_incidence_are_over_the_seeds(user):
 
 def test_metrics_are_scikit_learns():
     target, prediction = np.random.default_rng(0).random((2, 40))
-    found = score(Likelihood(target, np.ones(40)), prediction)
+    found = score(Gaussian(target, np.ones(40)), prediction)
     assert found.r2 == pytest.approx(metrics.r2_score(target, prediction))
     assert found.rmse == pytest.approx(metrics.root_mean_squared_error(target, prediction))
     assert found.mae == pytest.approx(metrics.mean_absolute_error(target, prediction))

@@ -6,9 +6,9 @@ from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from lgo_dsl.audit.metrics import score
 from lgo_dsl.data.splits import split
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.bernoulli import Bernoulli
+from lgo_dsl.families.kinds import score
 
 HEAD = """
     use lgo
@@ -93,7 +93,7 @@ def test_metrics_are_scikit_learns():
     random = np.random.default_rng(0)
     log_odds, weights = random.normal(size=300), random.uniform(0.5, 2, 300)
     ill = 1.0 * (random.random(300) < expit(2 * log_odds + 0.5))
-    found, given = score(Likelihood(ill, weights, True), log_odds), {"sample_weight": weights}
+    found, given = score(Bernoulli(ill, weights), log_odds), {"sample_weight": weights}
     chances = expit(log_odds)
     peer = LogisticRegression(C=1e12, tol=1e-12).fit(log_odds[:, None], ill, **given)
     assert found.auroc == pytest.approx(metrics.roc_auc_score(ill, chances, **given))

@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lgo_dsl.audit.comparison import difference, headline
-from lgo_dsl.audit.metrics import Metrics, score
+from lgo_dsl.families.gaussian import NumberScores
+from lgo_dsl.families.kinds import score
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.workflow.assessing import baselines
 from lgo_dsl.workflow.loading.leaks import leaks
@@ -74,7 +75,7 @@ def test_a_binary_summary_shows_the_link_its_metrics_and_logistic_regression(use
 
 def test_the_paired_statistics_are_those_of_their_definitions():
     gaps = np.array([0.05, -0.01, 0.03, 0.08, -0.02, 0.04, 0.06, 0.07])
-    own, others = ({i: Metrics(r2, 1, 1) for i, r2 in enumerate(v)} for v in (gaps, 0 * gaps))
+    own, others = ({i: NumberScores(r2, 1, 1) for i, r2 in enumerate(v)} for v in (gaps, 0 * gaps))
     found = difference(own, others, "other", False)
     sums = [np.dot(signs, range(1, 9)) for signs in product((0, 1), repeat=8)]
     assert found.p == pytest.approx(2 * np.mean(np.array(sums) <= 1 + 2))

@@ -18,6 +18,7 @@ from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import count_gates, thresholds_of
 from lgo_dsl.expression.tree import Call, Number, Operator, Role, Variable, operators_in, walk
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.papers.deng.folding import Folder
 from lgo_dsl.papers.deng.guards import guarded
@@ -43,7 +44,16 @@ def cohort(**changes):
     columns = {"mass": mass, "heat": heat, "ward": draw.choice(["a", "b"], 200)}
     units = {"mass": lookup("kg", {}), "heat": lookup("degC", {})}
     target = 2.0 * (heat > 38) + mass / 100
-    problem = Problem(columns, units, target, ONE, (*BASE, HARD, BELOW), 150, 1, evaluations=4000)
+    problem = Problem(
+        columns,
+        units,
+        Gaussian(target, np.ones(len(target))),
+        ONE,
+        (*BASE, HARD, BELOW),
+        150,
+        1,
+        evaluations=4000,
+    )
     return replace(problem, **changes)
 
 

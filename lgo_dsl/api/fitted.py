@@ -14,6 +14,7 @@ from lgo_dsl.errors import Notice, suggest
 from lgo_dsl.export import formats
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.text import name_text
+from lgo_dsl.families.family import LINKS
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import records, store
 from lgo_dsl.workflow.predict import predict_rows
@@ -161,7 +162,8 @@ class Model:
     def __repr__(self) -> str:
         target, equation = self._schema.target, self._equation
         left = name_text(target.name) + f" [{target.unit}]" * bool(target.unit.factors)
-        return f"{'log-odds of ' * bool(equation.link)}{left} = {equation.shown}"
+        scale = f"{LINKS[equation.link].scale} of " if equation.link else ""
+        return f"{scale}{left} = {equation.shown}"
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"

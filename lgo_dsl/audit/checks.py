@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from lgo_dsl.audit.comparison import headline
-from lgo_dsl.audit.metrics import BinaryMetrics, Metrics, Scores
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.gaussian import NumberScores
+from lgo_dsl.families.kinds import Scores, headline
 
 AGREEMENT = 1e-6
-WIDEST_GAP = {"R²": 0.1, "AUROC": 0.05}
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Check:
 
 
 def rmse_at_least_mae(scores: Iterable[Scores | None]) -> list[Check]:
-    numeric = [each for each in scores if isinstance(each, Metrics)]
+    numeric = [each for each in scores if isinstance(each, NumberScores)]
     wrong = sum(each.rmse < each.mae * (1 - AGREEMENT) for each in numeric)
     message = (
         f"RMSE is under MAE in {wrong} of {len(numeric)} sets of scores, which cannot be"
@@ -34,13 +32,9 @@ def rmse_at_least_mae(scores: Iterable[Scores | None]) -> list[Check]:
     return [Check("rmse_mae", not wrong, message)] if numeric else []
 
 
-def agrees(stored: Scores, predicted: Floats, target: Floats, weights: Floats) -> bool:
+def agrees(stored: Scores, means: Floats, target: Floats, weights: Floats) -> bool:
     """Whether the RMSE or Brier score is that of these predictions, by arithmetic of its own."""
-    if isinstance(stored, BinaryMetrics):
-        claimed, predicted = math.sqrt(stored.brier), expit(predicted)
-    else:
-        claimed = stored.rmse
-    errors = predicted - target
+    claimed, errors = stored.root_mean_square, means - target
     size = np.abs(errors).max() or 1.0
     actual = size * math.sqrt(np.average((errors / size) ** 2, weights=weights))
     return math.isclose(claimed, actual, rel_tol=AGREEMENT, abs_tol=1e-10 * np.abs(target).max())
@@ -56,16 +50,15 @@ def recomputed(agreements: Sequence[bool]) -> list[Check]:
     return [Check("recomputed", not wrong, message)] if count else []
 
 
-def train_test_gap(
-    pairs: Iterable[tuple[Scores | None, Scores | None]], binary: bool
-) -> list[Check]:
+def train_test_gap(pairs: Sequence[tuple[Scores | None, Scores | None]]) -> list[Check]:
     both = [(headline(train), headline(test)) for train, test in pairs]
     gaps = [train - test for train, test in both if train is not None and test is not None]
     if not gaps:
         return []
-    metric, gap = "AUROC" if binary else "R²", sum(gaps) / len(gaps)
-    passed = gap <= WIDEST_GAP[metric]
+    kind = next(train for train, _ in pairs if train)
+    metric, gap = next(iter(kind.titles.values())), sum(gaps) / len(gaps)
+    passed = gap <= kind.widest_gap
     size = f"{gap:z.3f}" if abs(gap) < 1000 else f"{gap:.2g}"
     verdict = "within" if passed else "a sign of overfitting or of few test rows, being over"
-    message = f"training {metric} less test {metric} is {size}, {verdict} {WIDEST_GAP[metric]}"
+    message = f"training {metric} less test {metric} is {size}, {verdict} {kind.widest_gap}"
     return [Check("gap", passed, message)]

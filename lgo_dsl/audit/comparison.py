@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lgo_dsl.audit.metrics import BinaryMetrics, Scores
+from lgo_dsl.families.kinds import Scores, headline
 
 RESAMPLES = 5000
 FEWEST_SEEDS = 6  # With fewer, Wilcoxon's two-sided p cannot fall under 0.05.
@@ -31,11 +31,6 @@ class Difference:
     interval: tuple[float, float] | None  # of the mean: a percentile bootstrap of seeds, at 95%
     p: float | None  # of Wilcoxon's signed-rank test, two-sided
     d: float | None  # Cohen's, for pairs: the mean over the standard deviation of the differences
-
-
-def headline(scores: Scores | None) -> float | None:
-    """AUROC, or R²."""
-    return scores.auroc if isinstance(scores, BinaryMetrics) else scores.r2 if scores else None
 
 
 def difference(

@@ -114,9 +114,9 @@ def _converted(interval: Interval, gate: Gate, cut: Number, back: bool = False) 
 
 
 def _tally(cohort: Cohort, rows: np.ndarray) -> Tally:
-    target, weights = cohort.likelihood.target[rows], cohort.likelihood.weights[rows]
+    target, weights = cohort.family.target[rows], cohort.family.weights[rows]
     counts = np.ones(len(target)) if cohort.sampled else weights
-    events = round(counts @ target) if cohort.likelihood.binary else None
+    events = round(counts @ target) if cohort.family.events is not None else None
     mean = float(np.average(target, weights=weights)) if rows.any() else None
     return Tally(round(counts.sum()), events, mean)
 

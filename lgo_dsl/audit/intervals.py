@@ -9,8 +9,9 @@ from scipy.special import stdtrit
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.effects import Effect, State
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.regression import regress, solve
 from lgo_dsl.fit.adjusting import Adjustable
-from lgo_dsl.fit.likelihood import Likelihood, solve
 
 Interval = tuple[float, float]
 REGULAR = 3.8415  # chi-squared with one degree of freedom
@@ -23,7 +24,7 @@ NEAR_GAPS, FAR_GAPS = 60, 60  # tried on each side: every one nearby, then ever 
 
 def step_interval(effect: Effect, threshold: float, inflation: float) -> Interval | None:
     """From the lowest cut that the rows allow to the highest, each to the far end of its gap."""
-    likelihood, order = effect.cohort.likelihood, np.argsort(effect.argument, kind="stable")
+    family, order = effect.cohort.family, np.argsort(effect.argument, kind="stable")
     values, levels = effect.argument[order], np.unique(effect.argument[effect.acting])
     if len(levels) < 2:
         return None
@@ -32,7 +33,7 @@ def step_interval(effect: Effect, threshold: float, inflation: float) -> Interva
     gaps = np.unique(np.r_[own - steps, own + steps].clip(0, len(levels) - 2).astype(int))
     parts = np.split(order, np.searchsorted(values, levels[gaps], "right"))
     (under_losses, under), (over_losses, over) = (
-        _sums(likelihood, state, parts) for state in (effect.under, effect.over)
+        _sums(family, state, parts) for state in (effect.under, effect.over)
     )
 
     def total(below: Floats, above: Floats) -> Floats:
@@ -44,22 +45,22 @@ def step_interval(effect: Effect, threshold: float, inflation: float) -> Interva
 
     def refitted(at: int) -> float:
         """The running sums are exact for least squares, and only a guide for a logistic fit."""
-        if not likelihood.binary:
+        if family.is_least_squares:
             return float(losses[at])
         is_over = effect.argument > levels[gaps[at]]
         offset, slopes = (
             np.where(is_over, *pair) for pair in zip(effect.over, effect.under, strict=True)
         )
-        return likelihood.regress(slopes, 0, offset, offset, 1e-3).loss
+        return regress(family, slopes, 0, offset, offset, 1e-3).deviance
 
     least = min(refitted(centre), refitted(int(losses.argmin())))
 
     def allowed(loss: Any) -> Any:
-        return (
-            likelihood.chi_squared(loss, least, len(effect.under.slopes)) <= AT_A_STEP * inflation
-        )
+        return family.chi_squared(loss, least, len(effect.under.slopes)) <= AT_A_STEP * inflation
 
-    hopeful = np.flatnonzero(allowed(losses - GUIDE_ERROR * likelihood.binary))
+    hopeful = np.flatnonzero(
+        allowed(losses - GUIDE_ERROR * family.dispersion(least) * (not family.is_least_squares))
+    )
     first, last = (
         next((at for at in inward if allowed(refitted(at))), centre)
         for inward in (hopeful[hopeful < centre], hopeful[hopeful > centre][::-1])
@@ -69,11 +70,11 @@ def step_interval(effect: Effect, threshold: float, inflation: float) -> Interva
     return min(float(levels[low]), threshold), max(float(levels[high]), threshold)
 
 
-def _sums(likelihood: Likelihood, state: State, parts: list[np.ndarray]) -> tuple[Floats, Floats]:
+def _sums(family: Family, state: State, parts: list[np.ndarray]) -> tuple[Floats, Floats]:
     """For each part of the rows: its loss, and the normal equations of a refit."""
-    weights, residual = likelihood.quadratic(state.values)
+    weights, residual = family.working(state.values)
     rows = np.vstack([state.slopes, residual]) * np.sqrt(weights)
-    losses = likelihood.losses(state.values)
+    losses = family.deviances(state.values)
     grams = [each @ each.T for each in (rows[:, part] for part in parts)]
     return np.array([losses[part].sum() for part in parts]), np.array(grams)
 
@@ -88,11 +89,11 @@ class Profile:
 
     def interval(self, name: str | None, critical: float = REGULAR) -> Interval | None:
         """An end is infinite where the rows set no limit. None if the number moves nothing."""
-        likelihood, cohort = self._adjustable.likelihood, self._cohort
-        index, freedom = self._adjustable.names.index(name), likelihood.count - len(self._point)
+        family, cohort = self._adjustable.family, self._cohort
+        index, freedom = self._adjustable.names.index(name), family.count - len(self._point)
         if not self._gram[index, index] or freedom < 1:
             return None
-        if not likelihood.binary:  # So a linear fit has Student's interval.
+        if not family.link:  # So a linear fit has Student's interval.
             critical *= stdtrit(freedom, 0.975) ** 2 / REGULAR
         if not cohort.is_simple:
             slopes, fitted = (
@@ -100,7 +101,7 @@ class Profile:
                 self._adjustable.values(self._point),
             )
             critical *= cohort.inflation(slopes[index], np.delete(slopes, index, axis=0), fitted)
-        rise = critical * (1 if likelihood.binary else self._least / freedom)
+        rise = critical * family.dispersion(self._least, len(self._point))
         along = solve(self._gram, np.eye(len(self._point))[index])
         reach, value = math.sqrt(rise * abs(along[index])), float(self._adjustable.start[index])
         if reach <= 1e-9 * abs(value) or cohort.rows > QUADRATIC_ROWS:  # Exact, or as good as so.
@@ -135,5 +136,5 @@ class Profile:
         adjustable, held = self._adjustable, np.arange(len(start)) == index
         guesses = (start + along * (value - start[index])).clip(*self._bounds), start
         points = (np.where(held, value, guess) for guess in guesses)
-        best = min(points, key=lambda each: adjustable.likelihood.loss(adjustable.values(each)))
+        best = min(points, key=lambda each: adjustable.family.deviance(adjustable.values(each)))
         return adjustable.fit(best, index, 25, 1e-3, self._bounds)

@@ -9,6 +9,7 @@ from numpy.polynomial.legendre import legvander
 
 from lgo_dsl.audit.effects import Effect
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.regression import regress
 
 DEGREES = (3, 5, 8, 12)
 GENTLE = 10.0  # log-odds: a curve that swings by far more is itself a switch in probability
@@ -57,7 +58,7 @@ def _scales(effect: Effect) -> Iterator[Floats]:
 
 def _contest(effect: Effect, scale: Floats) -> Contest:
     """The degree is chosen by BIC with the gate in, so that a true step does not raise it."""
-    cohort, likelihood = effect.cohort, effect.cohort.likelihood
+    cohort, family = effect.cohort, effect.cohort.family
     middle, slopes = ((a + b) / 2 for a, b in zip(effect.under, effect.over, strict=True))
     gate, curves = effect.fitted - middle, legvander(scale, DEGREES[-1]).T * effect.lever
     curves /= np.abs(effect.lever).max()
@@ -67,23 +68,23 @@ def _contest(effect: Effect, scale: Floats) -> Contest:
     def fit(degree: int, *extra: Floats) -> tuple[Floats, Floats, float]:
         columns = np.vstack([slopes, curves[: degree + 1], *extra])
         ridge = np.zeros(len(columns))
-        ridge[len(slopes) + 1 :][:degree] = likelihood.binary / GENTLE**2
-        found = likelihood.regress(columns, ridge, effect.fitted, middle, 1e-3)
-        return columns, found.fitted, found.loss + float(ridge @ found.coefficients**2)
+        ridge[len(slopes) + 1 :][:degree] = bool(family.link) / GENTLE**2
+        found = regress(family, columns, ridge, effect.fitted, middle, 1e-3)
+        return columns, found.fitted, found.deviance + float(ridge @ found.coefficients**2)
 
     gated = {degree: fit(degree, gate) for degree in degrees}
     degree = min(
         degrees,
         key=lambda each: (
-            likelihood.chi_squared(gated[each][2], gated[degrees[-1]][2], 0)
-            + each * math.log(likelihood.count)
+            family.chi_squared(gated[each][2], gated[degrees[-1]][2], 0)
+            + each * math.log(family.count)
         ),
     )
     (columns, _, smooth), (_, fitted, loss) = fit(degree), gated[degree]
     if degree == DEGREES[-1] and loss > smooth / 2:  # What is left is a curve too, and not noise.
         return Contest(0.0, 1.0, degree)
     inflation = cohort.inflation(gate, columns, fitted)
-    if cohort.is_simple and (inflation < NOISIER or likelihood.binary):
+    if cohort.is_simple and (inflation < NOISIER or family.events is not None):
         inflation = 1.0
-    gain = max(float(likelihood.chi_squared(smooth, loss, len(columns) + 1)), 0)
+    gain = max(float(family.chi_squared(smooth, loss, len(columns) + 1)), 0)
     return Contest(gain / inflation, inflation, degree)

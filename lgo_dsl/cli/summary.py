@@ -4,19 +4,21 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lgo_dsl.audit.comparison import caveat, headline
+from lgo_dsl.audit.comparison import caveat
 from lgo_dsl.cli.terminal import heading, show, table
 from lgo_dsl.cli.thresholds import print_audit, print_thresholds
 from lgo_dsl.cli.trees import print_recovery, print_study
 from lgo_dsl.expression.lowering import taken_in_kelvin
 from lgo_dsl.expression.text import name_text, split_terms
+from lgo_dsl.families.kinds import headline
 from lgo_dsl.result.numerals import interval_text, plural
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.wording import (
-    CALIBRATION,
     DIFFERENCE,
     baseline_rows,
+    calibration_of,
     difference_cells,
+    mean_of,
     mean_text,
     metrics_of,
     model_differences,
@@ -76,8 +78,8 @@ def _model(model: FittedModel, spec: Spec) -> None:
         show(f"  In a product, power or function, {name} is taken in kelvin.")
     rows = "Test" if model.test else "Training (no rows held out)"
     show(f"  {rows} {_figures(model, metrics)}   size {equation.size}")
-    if equation.link:
-        show(f"  Calibration {_figures(model, CALIBRATION)}")
+    if calibration := calibration_of(model):
+        show(f"  Calibration {_figures(model, calibration)}")
     if model.recovery:
         print_recovery(model.recovery)
     best = next(iter(metrics.values()))
@@ -96,14 +98,15 @@ def _model(model: FittedModel, spec: Spec) -> None:
 def _equation(equation: Equation, target: Column) -> None:
     show()
     name = name_text(target.name)
-    left = f"P({name})" if equation.link else name + f" [{target.unit}]" * bool(str(target.unit))
+    left, opening = name + f" [{target.unit}]" * bool(str(target.unit)), ""
     lines = split_terms(equation.shown) if len(equation.shown) > ONE_LINE else [equation.shown]
     if equation.link:
-        lines[0] = f"sigmoid({lines[0]}"
+        left, opening = mean_of(name, equation)
+        lines[0] = opening + lines[0]
         lines[-1] += ")"
     show(f"  {left} = ", (lines[0], "bold"))
     for term in lines[1:]:
-        show(" " * (len(left) + 3 + len("sigmoid(") * bool(equation.link)), (term, "bold"))
+        show(" " * (len(left) + 3 + len(opening)), (term, "bold"))
     show()
     params = [
         (

@@ -9,7 +9,7 @@ from lgo_dsl.audit.anchors import AuditRow, Discrimination
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.cli.terminal import figure, heading, show, table
 from lgo_dsl.result.numerals import interval_text
-from lgo_dsl.result.wording import anchor_text, cut_text, remarks, width_text
+from lgo_dsl.result.wording import anchor_text, counted, cut_text, remarks, width_text
 
 _COLOURS = {"green": "green", "yellow": "yellow", "red": "red", "absent": "dim"}
 _FLAGS: dict[str | None, str] = {
@@ -23,11 +23,8 @@ def print_thresholds(gates: Sequence[Gate]) -> None:
     if not gates:
         return
     heading("Thresholds", "of the equation above")
-    counted = (
-        "rows (events)" if any(g.below and g.below.events is not None for g in gates) else "rows"
-    )
     header = "argument", "raises the target", "unit", "95% interval", "width", "established"
-    table((*header, f"{counted} below | above", "seeds", "when"), map(_gate, gates))
+    table((*header, f"{counted(gates)} below | above", "seeds", "when"), map(_gate, gates))
     for gate in (each for each in gates if each.flag):
         show(f"  {gate.argument} {cut_text(gate)}: {_FLAGS[gate.flag]}.")
     if any(gate.established is False for gate in gates):

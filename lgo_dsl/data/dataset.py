@@ -11,6 +11,8 @@ from lgo_dsl.data.splits import split
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import names_in
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.spec import Column, units_of
 
 Mask = NDArray[np.bool_]
@@ -37,7 +39,8 @@ class Dataset:
     weights: Floats  # all positive
     counts: RowCounts
     fills_gaps: bool = False
-    binary: bool = False
+    kind: str = "number"  # of the target
+    exposure: Floats | None = None
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
 
@@ -49,7 +52,15 @@ class Dataset:
         columns = {name: values[rows] for name, values in self.columns.items()}
         groups = None if self.groups is None else self.groups[rows]
         target, weights = self.target[rows], self.weights[rows]
-        return replace(self, columns=columns, target=target, weights=weights, groups=groups)
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return replace(
+            self, columns=columns, target=target, weights=weights, groups=groups, exposure=exposure
+        )
+
+    @property
+    def family(self) -> Family:
+        own = {} if self.exposure is None else {"exposure": self.exposure}
+        return FAMILIES[self.kind](self.target, self.worths, **own)
 
     @property
     def worths(self) -> Floats:
@@ -61,7 +72,7 @@ class Dataset:
 
     def split(self, test: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """The training rows and the test rows, with gaps filled from the training rows alone."""
-        parts = split(self.rows, test, seed, self.target if self.binary else None, self.groups)
+        parts = split(self.rows, test, seed, self.family.events, self.groups)
         train, held_out = self.take(parts[0]) if test else self, self.take(parts[1])
         return train.filled(fills := train.medians()), held_out.filled(fills)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.spec import Column, Generated
 
 
@@ -22,8 +23,8 @@ def generate(source: Generated, columns: Sequence[Column]) -> dict[str, Floats]:
     return {column.name: value for column, value in zip(columns, values, strict=True)}
 
 
-def observed(target: Floats, source: Generated, binary: bool) -> Floats:
-    """The target with its noise. A binary one is then drawn, with that as its probability."""
+def observed(target: Floats, source: Generated, kind: str) -> Floats:
+    """The target with its noise. A binary one or a count is then drawn, with that as its mean."""
     random = np.random.default_rng([source.seed, 1])
     noisy = target + source.noise * target.std() * random.standard_normal(len(target))
-    return 1.0 * (random.random(len(target)) < noisy) if binary else noisy
+    return FAMILIES[kind].draw(noisy, random)

@@ -11,6 +11,7 @@ from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault, sug
 from lgo_dsl.expression.compute import Columns
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import names_in
+from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.spec import Column, Generated, Spec, units_of
 from lgo_dsl.units.unit import ONE
 
@@ -39,6 +40,15 @@ def prepare(
         if failed.any()
     ]
     keep = (met != 0) & (weights != 0)  # A row on which either is unknown counts as missing.
+    exposure = None
+    if (exposed := spec.target.exposure) is not None:
+        exposure = evaluate(exposed, columns, spec.units, ONE, rows)
+        conditions += names_in(exposed)
+        if (wrong := keep & (exposure <= 0)).any():
+            raise InputError(
+                f"{origin}{lines[int(wrong.argmax())]}: the exposure is {exposure[wrong][0]:g}, "
+                "and must be positive; leave such rows out with `where`"
+            )
     dataset = Dataset(
         spec.inputs,
         {column.name: columns[column.name] for column in spec.inputs},
@@ -46,7 +56,8 @@ def prepare(
         weights,
         RowCounts(rows, 0, 0, rows),
         fills_gaps=data.missing == "median",
-        binary=spec.target.kind == "binary",
+        kind=spec.target.type,
+        exposure=exposure,
         sampled=data.weight_kind == "sampling",
         groups=columns[data.group.name] if data.group else None,
     )
@@ -54,7 +65,13 @@ def prepare(
     fills = dataset.take(keep & (weights > 0)).medians() if dataset.fills_gaps else {}
     filled = dataset.filled(fills).columns
     design = [column.name for column in data.design]
-    needed = met, dataset.target, *(filled[name] for name in used), *map(columns.get, design)
+    needed = (
+        met,
+        exposure,
+        dataset.target,
+        *(filled[name] for name in used),
+        *map(columns.get, design),
+    )
     lost = keep & np.any([is_missing(values) for values in needed if values is not None], axis=0)
     involved = needed_by([spec.target.name, *used, *conditions, *design], everything)
     notices += _account(spec, involved, columns, keep, lost, origin, lines)
@@ -66,10 +83,14 @@ def prepare(
         causes = "; ".join(notice.message for notice in notices)
         raise fault(data.place, f"a fit needs rows, and there are {dataset.rows}", causes)
     if isinstance(data.source, Generated):
-        dataset = replace(dataset, target=observed(dataset.target, data.source, dataset.binary))
-    if dataset.binary and not np.ptp(dataset.target):
+        dataset = replace(dataset, target=observed(dataset.target, data.source, dataset.kind))
+    if dataset.family.link and not np.ptp(dataset.target):
         message = f"'{spec.target.name}' is {dataset.target[0]:g} on every row that is used"
-        raise fault(spec.target.place or data.place, message, "a binary target needs both classes")
+        raise fault(
+            spec.target.place or data.place,
+            message,
+            "a fit needs both classes, or counts that differ",
+        )
     return _repeated(dataset), notices
 
 
@@ -109,8 +130,8 @@ def _check_values(
             faults["and a weight cannot be negative"] = values < 0
         elif column.kind == "binary" and isinstance(spec.data.source, Generated):
             faults["which is no probability"] = (values < 0) | (values > 1)
-        elif column.kind == "binary":
-            faults["and a binary value is 0 or 1"] = (values != 0) & (np.abs(values - 1) > 0)
+        elif not isinstance(spec.data.source, Generated):
+            faults |= FAMILIES[column.type].faults(values)
         for cause, wrong in faults.items():
             if (wrong := wrong & used).any():
                 row, name = int(wrong.argmax()), column.header or column.name

@@ -21,6 +21,7 @@ from lgo_dsl.expression.tree import (
 )
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
+from lgo_dsl.result.wording import mean_of
 from lgo_dsl.spec import Column, canonical_label, keeps_case, units_of
 
 SUM, PRODUCT, SIGN, ATOM = range(4)
@@ -109,7 +110,8 @@ def title(equation: Equation, schema: Schema) -> str:
     """What a program computes, for its comment."""
     target = schema.target
     if equation.link:
-        return f"P({target.name}) = sigmoid({equation.shown})"
+        left, opening = mean_of(target.name, equation)
+        return f"{left} = {opening}{equation.shown})"
     return f"{target.name}{f' [{target.unit}]' if target.unit.factors else ''} = {equation.shown}"
 
 

@@ -26,6 +26,7 @@ from lgo_dsl.expression.tree import (
     substitute,
     walk,
 )
+from lgo_dsl.families.family import LINKS, LinkName
 
 # In points. The text of LaTeX's article class is 345 wide, and the equation's number takes some.
 LINE, LEFT, RIGHT, TERM = 320, 62, 248, 236
@@ -41,19 +42,29 @@ class _Row(NamedTuple):
     pieces: list[str]  # between which a line may break
 
 
-def equation_latex(target: str, expression: Expression, log_odds: bool = False) -> str:
-    """`target = expression`, or with `log_odds` the probability `P(target) = sigma(expression)`."""
-    page = _Page([Variable(target), expression])
+def equation_latex(
+    target: str,
+    expression: Expression,
+    link: LinkName | None = None,
+    exposure: Expression | None = None,
+) -> str:
+    """`target = expression`, or under a link the mean, as in `P(target) = sigma(expression)`."""
+    page = _Page([Variable(target), expression, exposure or Variable(target)])
     left = page.notation.math(Variable(target))
-    left = rf"P\!\left({left}\right)" if log_odds else left
+    left = rf"{LINKS[link].mean[0]}\!\left({left}\right)" if link else left
+
+    def mean(eta: Expression) -> Expression:
+        rate = LINKS[link].inverse(eta) if link else eta
+        return rate if exposure is None else op.MULTIPLY(exposure, rate)
+
     marked = _marked(expression)
-    whole = _without_marks(op.SIGMOID(marked) if log_odds else marked)
+    whole = _without_marks(mean(marked))
     line = f"{left} = {page.notation.math(whole)}"
     if width(line) <= LINE and not page.legend:
         return line
     named = page.name_gates(marked)
-    if log_odds:
-        named = op.SIGMOID(page.define(named, page.fresh("z", [""])))
+    if link:
+        named = mean(page.define(named, page.fresh("z", [""])))
     return page.aligned({left: named})
 
 

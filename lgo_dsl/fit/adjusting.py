@@ -27,7 +27,8 @@ from lgo_dsl.expression.tree import (
     learned_in,
     map_numbers,
 )
-from lgo_dsl.fit.likelihood import Likelihood, solve
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.regression import solve
 from lgo_dsl.units.unit import ONE, Unit
 
 TILE = 16_384  # rows
@@ -75,9 +76,9 @@ class Adjustable:
         columns: Columns,
         units: Mapping[str, Unit],
         unit: Unit,
-        likelihood: Likelihood,
+        family: Family,
     ) -> None:
-        self._expression, self._columns, self.likelihood = expression, columns, likelihood
+        self._expression, self._columns, self.family = expression, columns, family
         self._lowered = lower(expression, units, unit)
         numbers = {number.name: number for number in learned_in(expression)}
         self.names, self.start = list(numbers), np.array([n.value for n in numbers.values()])
@@ -87,11 +88,11 @@ class Adjustable:
         return self._set(self._expression, point)
 
     def values(self, point: Floats) -> Floats:
-        return compute(self._set(self._lowered, point), self._columns) + 0 * self.likelihood.target
+        return compute(self._set(self._lowered, point), self._columns) + 0 * self.family.target
 
     def normal_equations(self, point: Floats) -> tuple[Floats, Floats]:
         """Of a step from the point, summed over tiles of rows so that memory stays small."""
-        weights, residual = self.likelihood.quadratic(self.values(point))
+        weights, residual = self.family.working(self.values(point))
         gram, pull = np.zeros((len(point), len(point))), np.zeros(len(point))
         for rows in (slice(first, first + TILE) for first in range(0, len(weights), TILE)):
             slopes = self.slopes(point, rows)
@@ -113,7 +114,7 @@ class Adjustable:
                 return _Node(value, False)
             return _Node(value, True, None, operator, tuple(arguments))
 
-        slopes = np.zeros((len(self.names), len(self.likelihood.target[rows])))
+        slopes = np.zeros((len(self.names), len(self.family.target[rows])))
         with np.errstate(all="ignore"):
             pending: list[tuple[_Node, Any]] = [
                 (fold(self._set(self._lowered, point), leaf, call), 1)
@@ -136,8 +137,8 @@ class Adjustable:
         bounds: tuple[Floats | float, Floats | float] = (-np.inf, np.inf),
     ) -> tuple[Floats, float]:
         """Damped Gauss-Newton, until a step gains under `tolerance` in chi-squared."""
-        likelihood, damping = self.likelihood, 0.0
-        loss = likelihood.loss(self.values(point))
+        family, damping = self.family, 0.0
+        loss = family.deviance(self.values(point))
         for _ in range(steps if self.names and np.isfinite(loss) else 0):
             gram, pull = self.normal_equations(point)
             pinned = ((point <= bounds[0]) & (pull < 0)) | ((point >= bounds[1]) & (pull > 0))
@@ -147,11 +148,11 @@ class Adjustable:
                 trial = point.copy()
                 trial[free] += solve(gram + damping * np.diag(gram.diagonal()), pull[free])
                 trial = np.where(self._positive, np.maximum(trial, point / 10), trial).clip(*bounds)
-                if (new := likelihood.loss(self.values(trial))) <= loss:
+                if (new := family.deviance(self.values(trial))) <= loss:
                     point, loss, damping = trial, new, damping / 10
                     break
                 damping = max(10 * damping, 1e-4)
-            if likelihood.chi_squared(before, loss, len(point)) < tolerance:
+            if family.chi_squared(before, loss, len(point)) < tolerance:
                 break
         return point, loss
 

@@ -50,7 +50,7 @@ def place_steps(
         )
         with np.errstate(all="ignore"):
             return np.nan_to_num(
-                problem.likelihood.losses(compute(moved, problem.columns)), nan=1e300
+                problem.family.deviances(compute(moved, problem.columns)), nan=1e300
             )
 
     for name, argument, current in dict.fromkeys(_steps(lowered)):

@@ -58,7 +58,7 @@ def fit_formula(problem: Problem, formula: Expression, bounds: Bounds) -> Found:
     if not learned_in(formula):
         return Found(formula)
     fitted = _sharpened(problem, fit_numbers(problem, formula, bounds), bounds)
-    if not problem.binary:
+    if not problem.family.link:
         return Found(fitted, params=params_of(fitted))
     if likeliest := _likeliest(problem, fitted, bounds):
         return Found(likeliest, params=params_of(likeliest))
@@ -68,7 +68,7 @@ def fit_formula(problem: Problem, formula: Expression, bounds: Bounds) -> Found:
 
 def _likeliest(problem: Problem, fitted: Expression, bounds: Bounds) -> Expression | None:
     """The plain maximum of a binary likelihood, as other programs give it, if there is one."""
-    rows = problem.columns, problem.units, problem.target_unit, problem.likelihood.unpenalised
+    rows = problem.columns, problem.units, problem.target_unit, problem.family.unpenalised
     adjustable = Adjustable(fitted, *rows)
     point, _ = adjustable.fit(adjustable.start, steps=200, bounds=limits_of(fitted, bounds))
     before, after = (np.abs(adjustable.values(each)).max() for each in (adjustable.start, point))
@@ -122,8 +122,8 @@ def fit_numbers(problem: Problem, formula: Expression, bounds: Bounds) -> Expres
 
 def _sharpened(problem: Problem, fitted: Expression, bounds: Bounds) -> Expression:
     """Write as a step each gate whose width, left to the fit, the data cannot tell from zero."""
-    likelihood = problem.likelihood
-    variance = likelihood.plain_loss / likelihood.count
+    family = problem.family
+    variance = family.null_deviance / family.count
     for position in reversed(range(len(_free_gates(fitted)))):
         gate = _free_gates(fitted)[position]
         step, limit = step_of(gate), step_limit(gate.operator)
@@ -133,8 +133,8 @@ def _sharpened(problem: Problem, fitted: Expression, bounds: Bounds) -> Expressi
         if problem.loss(trial) <= 1.5 * problem.loss(fitted) + 1e-2 * variance:
             trial = fit_numbers(problem, trial, bounds) if learned_in(trial) else trial
             # A width must gain 4 in twice the log-likelihood to stay.
-            noise = 1 if problem.binary else problem.loss(fitted)
-            slack = 4 * noise / likelihood.count + 1e-12 * variance
+            noise = 1 if family.link else problem.loss(fitted)
+            slack = 4 * noise / family.count + 1e-12 * variance
             if problem.loss(trial) <= problem.loss(fitted) + slack:
                 fitted = trial
     return fitted
@@ -167,11 +167,15 @@ class _Fitter:
         inputs: dict[Leaf, Floats] = {leaf: compute(leaf, problem.columns) for leaf in leaves}
         operators = {*operators_in(lowered), *operators_in(softened(lowered, problem.columns, 1))}
         table, target = sorted(operators, key=lambda operator: operator.name), problem.target
-        if problem.binary:
+        self._binary = problem.family.events is not None
+        if self._binary:
             table.append(_ROOT_DEVIANCE)
-            inputs[_OUTCOME], target = problem.likelihood.aim, np.zeros(problem.rows)
-        self._evaluator = Evaluator(table, inputs, target, problem.weights, np.float64)
-        self._names, self._binary = names, problem.binary
+            inputs[_OUTCOME], target = (
+                (problem.target + 0.5 / problem.rows) / (1 + 1 / problem.rows),
+                np.zeros(problem.rows),
+            )
+        self._evaluator = Evaluator(table, inputs, target, problem.family.prior_weights, np.float64)
+        self._names = names
 
     def fit(
         self, expression: Expression, points: Floats, steps: int, low: Floats, high: Floats

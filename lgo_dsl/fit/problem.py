@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from threading import Event
 
 import numpy as np
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, Number, Operator
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.gaussian import linearised
 from lgo_dsl.units.unit import Unit
 
 
@@ -22,7 +22,7 @@ class Problem:
 
     columns: Columns
     units: Mapping[str, Unit]  # of the numeric columns; the others are categories
-    target: Floats
+    family: Family  # with the target and the weights
     target_unit: Unit
     operators: tuple[Operator, ...]
     max_size: int
@@ -32,18 +32,10 @@ class Problem:
     evaluations: int | None = None  # the budget of work; None leaves it to the search
     deadline: float = float("inf")  # on the clock of time.monotonic
     halt: Event = field(default_factory=Event)  # set by an interrupt
-    weights: Floats | None = None  # each row's worth, in independent observations; None is 1
-    binary: bool = False  # whether the target is 0 or 1, and an expression gives its log-odds
-
-    @cached_property
-    def likelihood(self) -> Likelihood:
-        weights = np.ones(self.rows) if self.weights is None else self.weights
-        return Likelihood(self.target, weights, self.binary)
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it is one of ordinary least squares."""
-        return self.weights is None and not self.binary
+    def target(self) -> Floats:
+        return self.family.target
 
     @property
     def rows(self) -> int:
@@ -62,15 +54,18 @@ class Problem:
 
     def take(self, rows: NDArray[np.intp]) -> "Problem":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, columns=columns, target=self.target[rows], weights=weights)
+        return replace(self, columns=columns, family=self.family.take(rows))
+
+    def linearised(self, eta: Floats) -> "Problem":
+        """The weighted least squares that agree with this problem near `eta`."""
+        return replace(self, family=linearised(self.family, eta))
 
     def predict(self, expression: Expression) -> Floats:
         return evaluate(expression, self.columns, self.units, self.target_unit, self.rows)
 
     def loss(self, expression: Expression) -> float:
-        """The mean squared error or deviance; infinite if the expression fails on any row."""
-        return self.likelihood.loss(self.predict(expression)) / self.likelihood.count
+        """The mean deviance; infinite if the expression fails on any row."""
+        return self.family.deviance(self.predict(expression)) / self.family.count
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _scales(problem: Problem, lowered: Expression) -> dict[str | None, float]:
     units = {name: own_unit(f"input {name}", problem.columns[name]) for name in problem.units}
     unknown = {number.name: inference.unknown() for number in learned_in(lowered)}
     marked = map_numbers(lowered, lambda n: replace(n, unit=unknown[n.name]) if n.role else n)
-    result = ONE if problem.binary else own_unit("target", problem.target)
+    result = ONE if problem.family.link else own_unit("target", problem.target)
     inference.equate(inference.infer(marked, units).unit, result)
     scales = dict.fromkeys(unknown, 1.0)
     for name, unit in unknown.items():

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from lgo_dsl.errors import InputError, Place, SpecError, fault
-from lgo_dsl.expression.tree import Number
+from lgo_dsl.expression.tree import Number, names_in
 from lgo_dsl.language import blocks, columns, definitions
 from lgo_dsl.language.architectures import read_architecture
 from lgo_dsl.language.expressions import ExpressionChecker
@@ -74,6 +74,11 @@ class _Checker:
         values = names.values.resolve_all()
         target = values.get(names.target or "")
         inputs = tuple(v for v in values.values() if isinstance(v, Column) and v is not target)
+        if isinstance(target, Column) and target.exposure is not None:
+            withheld = names_in(target.exposure)
+            inputs = tuple(
+                replace(c, searchable=False) if c.name in withheld else c for c in inputs
+            )
         constants = tuple(value for value in values.values() if isinstance(value, Number))
         with self.faults.collect():
             if data and where:

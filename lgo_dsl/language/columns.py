@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from lgo_dsl.errors import suggest
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash
-from lgo_dsl.expression.tree import Number, names_in
+from lgo_dsl.expression.tree import Expression, Number, names_in
 from lgo_dsl.language import blocks, clashes
 from lgo_dsl.language.expressions import ExpressionChecker
 from lgo_dsl.language.names import Names
@@ -26,6 +27,21 @@ _INPUT_KEYS: dict[str, blocks.Reader] = {
     "molar_mass": _molar_mass,
     "search": blocks.flag,
     "positive": lambda values, names: canonical_label(blocks.label(values, names)),
+}
+
+
+def _exposure(values: Node, names: Names) -> Expression:
+    """As a plain number, so that a rate is for one of the unit that the exposure is in."""
+    checked = ExpressionChecker(names).check(blocks.single(values))
+    unit = checked.measure.unit
+    return op.DIVIDE(checked.expression, Number(1.0, unit)) if unit.factors else checked.expression
+
+
+# Each with the type of target that has it.
+_TARGET_KEYS: dict[str, tuple[str, blocks.Reader]] = {
+    "positive": ("binary", _INPUT_KEYS["positive"]),
+    "errors": ("number", blocks.choice("auto", "constant", "relative", "robust")),
+    "exposure": ("count", _exposure),
 }
 
 
@@ -54,16 +70,19 @@ def read_input(statement: Node, names: Names, generated: bool) -> Column:
 
 def read_target(statement: Node, names: Names, generated: bool) -> Column:
     name, declared, header, definition, block = statement.parts
-    column = _typed(name, declared, names)
+    if declared is not None and declared.kind != "unit" and declared.text == "count":
+        column = Column(name.text, family="count", place=name.place)
+    else:
+        column = _typed(name, declared, names)
     if column.kind == "category":
-        hint = (
-            'a target is a number or binary; to pick out one label: target y: binary = grade == "A"'
-        )
+        hint = 'to pick out one label: target y: binary = grade == "A"'
         raise declared.fault("a target cannot be a category", hint)
-    readers = {"positive": _INPUT_KEYS["positive"]}
-    keys = blocks.read_block(blocks.entries(block), readers, names, "a target")
-    if keys and (column.kind != "binary" or definition is not None):
+    readers = {key: _TARGET_KEYS[key][1] for key in _TARGET_KEYS}
+    keys = blocks.read_block(entries := blocks.entries(block), readers, names, "a target")
+    if "positive" in keys and (column.kind != "binary" or definition is not None):
         raise block.fault("only a binary target that is read from a column has a positive label")
+    for key in (key for key in keys if _TARGET_KEYS[key][0] != column.type):
+        raise entries[key][0].fault(f"only a {_TARGET_KEYS[key][0]} target has `{key}`")
     column = replace(column, **keys)
     if definition is not None:
         if header is not None:
@@ -90,6 +109,7 @@ def _typed(name: Node, declared: Node | None, names: Names) -> Column:
     kind: Any = declared.text
     if kind not in ("category", "binary"):
         hint = suggest(kind, ("category", "binary"), f"a unit stands in brackets: [{kind}]")
+        hint = "only a target is declared a count; leave it out" if kind == "count" else hint
         raise declared.fault(f"unknown type '{kind}'", hint)
     return Column(name.text, kind=kind, place=name.place)
 

@@ -103,8 +103,8 @@ def read_model(
     if "protocol" in keys and keys.get("search") not in PUBLISHED:
         hint = f"set search to one of: {', '.join(PUBLISHED)}"
         raise found["protocol"].fault("this model's search has no published protocol", hint)
-    if target.kind == "binary" and keys.get("search") in ("gradient", "enumerate"):
-        message = "this search looks for an exact tree, so it takes no binary target"
+    if target.type != "number" and keys.get("search") in ("gradient", "enumerate"):
+        message = f"this search looks for an exact tree, so it takes no {target.type} target"
         raise found["search"].fault(message, "use auto, gates, laws or evolve")
     evolves = keys.get("search", "auto") in ("auto", "evolve") and not {"formula", "protocol"} & {
         *keys

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.data.dataset import Dataset
@@ -74,7 +73,7 @@ def predictions(spec: Spec, model: FittedModel, dataset: Dataset) -> list[Predic
 
     if not model.test:
         return [on(model.equation, sample(dataset.filled(dataset.medians())))]
-    runs = model.runs[: MOST_SEEDS if dataset.binary else 1]
+    runs = model.runs[: 1 if dataset.family.events is None else MOST_SEEDS]
     return [on(run.equation, sample(dataset.split(model.test, run.seed)[1])) for run in runs]
 
 
@@ -125,14 +124,14 @@ def effect_of(gate: Gate, equation: Equation, spec: Spec, rows: Dataset) -> Effe
 def _dependence(
     gate: Gate, equation: Equation, spec: Spec, rows: Dataset, grid: Floats
 ) -> Floats | None:
-    tree = replace_nodes(expand(equation.tree), {expand(gate.argument_tree): Variable(_SET)})
+    tree = replace_nodes(expand(equation.prediction), {expand(gate.argument_tree): Variable(_SET)})
     if _SET not in (names := names_in(tree)):
         return None
     picked = np.random.default_rng(0).permutation(rows.rows)[:AVERAGED_ROWS]
     columns = {n: np.tile(rows.columns[n][picked], len(grid)) for n in names if n != _SET}
     columns[_SET], units = np.repeat(grid, len(picked)), spec.units | {_SET: gate.unit}
     values = evaluate(tree, columns, units, spec.target.unit, len(columns[_SET]))
-    values = (expit(values) if equation.link else values).reshape(len(grid), -1)
+    values = values.reshape(len(grid), -1)
     weights = np.isfinite(values) * rows.weights[picked]
     return (np.nan_to_num(values) * weights).sum(axis=1) / weights.sum(axis=1)
 

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lgo_dsl.audit.comparison import headline
 from lgo_dsl.audit.gates import Gate
+from lgo_dsl.families.family import LINKS
+from lgo_dsl.families.kinds import FAMILIES, headline
 from lgo_dsl.report.curves import Effect, Predicted, binned, roc
 from lgo_dsl.report.drawing import BLUE, GREY, INK, ORANGE, fitted, panels
 from lgo_dsl.result.records import FittedModel
@@ -106,7 +107,7 @@ def fit_figure(predictions: Sequence[Predicted], target: Column) -> Figure | Non
     if not len(pooled.values):
         return None
     figure, (left, right) = panels(2, 2, 3.3)
-    if target.kind == "binary":
+    if FAMILIES[target.type].link == "logit":
         _calibration(left, pooled)
         _roc(right, predictions)
         return figure
@@ -143,4 +144,5 @@ def _label(name: str, unit: Unit) -> str:
 
 
 def _target_label(target: Column) -> str:
-    return f"P({target.name})" if target.kind == "binary" else _label(target.name, target.unit)
+    link = FAMILIES[target.type].link
+    return LINKS[link].mean.format(target.name) if link else _label(target.name, target.unit)

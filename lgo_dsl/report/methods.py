@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.families.family import LINKS
+from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.result.numerals import plural
 from lgo_dsl.result.records import FittedModel, Result
 from lgo_dsl.result.wording import metrics_of
@@ -21,6 +23,7 @@ _SEARCHES = {
 _BASELINES = {
     "linear regression": "least-squares linear regression",
     "logistic regression": "logistic regression (standardised inputs, L2 penalty, C = 1)",
+    "Poisson regression": "Poisson regression (standardised inputs, L2 penalty, C = 1)",
     "gradient boosting": "histogram gradient boosting (scikit-learn's defaults)",
     "EBM": "an explainable boosting machine (InterpretML's defaults)",
 }
@@ -45,9 +48,8 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
     lost = [f"{counts.unmet:,} that {' or '.join(unmet)}"] * bool(counts.unmet)
     lost += [f"{counts.missing:,} with a missing value"] * bool(counts.missing)
     rows = plural(counts.used, "simulated row" if isinstance(data.source, Generated) else "row")
-    events = (
-        f", with {dataset.target.sum():,.0f} events" if dataset.binary and not data.weight else ""
-    )
+    seen = None if data.weight else dataset.family.events
+    events = "" if seen is None else f", with {seen.sum():,.0f} events"
     yield f"We analysed {rows}{events}" + (f", after leaving out {_listed(lost)}." if lost else ".")
     if data.missing == "median":
         yield "Any missing input was given the training rows' median or commonest label."
@@ -61,8 +63,8 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
 
 
 def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
-    binary, tool = spec.target.kind == "binary", f"lgo-dsl {result.version}"
-    subject = f"the log-odds of {spec.target.name}" if binary else spec.target.name
+    link, tool = FAMILIES[spec.target.type].link, f"lgo-dsl {result.version}"
+    subject = f"the {LINKS[link].scale} of {spec.target.name}" if link else spec.target.name
     if model.formula and not model.formula.holes:
         yield f"Using {tool}, we modelled {subject} by a formula whose form we gave."
     elif model.formula:
@@ -74,7 +76,7 @@ def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
         yield f"We modelled {subject} by symbolic regression on {offered} ({tool}, {search})."
     if result.rows > SAMPLED_ROWS and not model.protocol and not model.formula:
         yield f"Its form was found on a sample of {SAMPLED_ROWS:,} rows, and then fitted to all."
-    if binary:
+    if link == "logit":
         yield "The classes were not rebalanced."
 
 
@@ -86,7 +88,8 @@ def _splits(model: Model, dataset: Dataset) -> Iterator[str]:
         return
     held, events = math.ceil(model.test * dataset.rows), dataset.target.sum()
     stratified = (
-        dataset.binary and min(events, dataset.rows - events, held, dataset.rows - held) > 1
+        dataset.family.events is not None
+        and min(events, dataset.rows - events, held, dataset.rows - held) > 1
     )
     what = "rows" if dataset.groups is None else "groups"
     how = " (stratified by outcome)" if stratified and what == "rows" else ""

@@ -7,13 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from lgo_dsl.audit.anchors import anchored
-from lgo_dsl.audit.comparison import caveat, headline
+from lgo_dsl.audit.comparison import caveat
 from lgo_dsl.data.dataset import Dataset, needed_by
 from lgo_dsl.export.study import count_text, matrix_of
 from lgo_dsl.expression.elementary import is_condition
 from lgo_dsl.expression.lowering import taken_in_kelvin
 from lgo_dsl.expression.text import name_text, quantity_text, text
 from lgo_dsl.expression.tree import Number, Variable, names_in, operators_in, walk
+from lgo_dsl.families.family import LINKS
+from lgo_dsl.families.kinds import headline
 from lgo_dsl.report import curves, figures
 from lgo_dsl.report.drawing import Drawing, render, styled
 from lgo_dsl.report.files import FIGURE_KINDS, figure_stem
@@ -44,15 +46,16 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
             {
                 "model": fitted,
                 "svg": {kind: each.svg for kind, each in drawings.items()},
+                "exposure": equation.exposure and typeset(f"({text(equation.exposure)})")[0],
                 "terms": typeset(equation.shown),
                 "definitions": _definitions(equation, spec),
-                "inputs": needed_by(names_in(equation.tree), spec.inputs),
+                "inputs": needed_by(names_in(equation.prediction), spec.inputs),
                 "has_conditions": any(map(is_condition, walk(equation.tree))),
                 "in_kelvin": taken_in_kelvin(equation.tree, spec.units),
                 "methods": methods(spec, model, fitted, result, dataset),
             }
         )
-    target = name_text(spec.target.name)
+    target, link = name_text(spec.target.name), dataset.family.link
     html = (
         _environment()
         .get_template("report.html")
@@ -60,7 +63,7 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
             spec=spec,
             result=result,
             sections=sections,
-            left=typeset(f"P({target})" if dataset.binary else target)[0],
+            left=typeset(LINKS[link].mean.format(target) if link else target)[0],
             simulated=isinstance(spec.data.source, Generated),
         )
     )
@@ -114,5 +117,5 @@ def _environment() -> Environment:
     helpers: list[Any] = [caveat, headline, count_text, matrix_of]
     helpers += [numerals.figure, numerals.interval_text, numerals.plural]
     environment.globals |= {each.__name__: each for each in helpers}
-    environment.globals |= {"words": wording, "most_panels": MOST_PANELS}
+    environment.globals |= {"words": wording, "links": LINKS, "most_panels": MOST_PANELS}
     return environment

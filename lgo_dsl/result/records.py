@@ -7,13 +7,14 @@ from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.checks import Check
 from lgo_dsl.audit.comparison import Baseline, Difference
 from lgo_dsl.audit.gates import Gate
-from lgo_dsl.audit.metrics import Scores
 from lgo_dsl.audit.profile import Profile
 from lgo_dsl.audit.recovery import Recovery, StudyResult
 from lgo_dsl.data.dataset import RowCounts
 from lgo_dsl.errors import InputError, Notice, suggest
-from lgo_dsl.expression.elementary import SIGMOID
+from lgo_dsl.expression.elementary import MULTIPLY
 from lgo_dsl.expression.tree import Expression
+from lgo_dsl.families.family import LINKS, LinkName
+from lgo_dsl.families.kinds import Scores
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Anchor, Column
 from lgo_dsl.units.unit import Unit
@@ -39,12 +40,14 @@ class Equation:
     params: tuple[FittedParam, ...]
     fit: Scores | None  # on the rows that it was fitted to
     tree: Expression
-    link: Literal["logit"] | None = None  # with it, `text`, `shown` and `tree` give log-odds
+    link: LinkName | None = None  # with it, `text`, `shown` and `tree` give log-odds or a log rate
+    exposure: Expression | None = None  # by which a rate is multiplied
 
     @property
     def prediction(self) -> Expression:
         """What `predict` and every export compute."""
-        return SIGMOID(self.tree) if self.link else self.tree
+        mean = LINKS[self.link].inverse(self.tree) if self.link else self.tree
+        return mean if self.exposure is None else MULTIPLY(self.exposure, mean)
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,24 @@ import numpy as np
 from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.comparison import Difference
 from lgo_dsl.audit.gates import Gate
-from lgo_dsl.audit.metrics import Scores
 from lgo_dsl.expression.rounding import within
+from lgo_dsl.expression.text import text
+from lgo_dsl.families.family import LINKS
+from lgo_dsl.families.gaussian import NumberScores
+from lgo_dsl.families.kinds import Scores
 from lgo_dsl.result.numerals import figure
-from lgo_dsl.result.records import FittedModel, FittedParam
+from lgo_dsl.result.records import Equation, FittedModel, FittedParam
 
-_NUMERIC = {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
-_BINARY = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier", "f1": "F1", "accuracy": "accuracy"}
-CALIBRATION = {"calibration_slope": "slope", "calibration_intercept": "intercept"}
 DIFFERENCE = "difference [95% interval]", "seeds ahead", "Wilcoxon p", "Cohen's d"
 
 
 def metrics_of(model: FittedModel) -> dict[str, str]:
     """Each field of its scores with its title, the one that comparisons use first."""
-    return _BINARY if model.equation.link else _NUMERIC
+    return dict((model.equation.fit or NumberScores).titles)
+
+
+def calibration_of(model: FittedModel) -> dict[str, str]:
+    return dict((model.equation.fit or NumberScores).calibration)
 
 
 def mean_text(scores: Sequence[Scores | None], name: str) -> str:
@@ -32,10 +36,17 @@ def mean_text(scores: Sequence[Scores | None], name: str) -> str:
     size = max(map(abs, values)) or 1.0  # Squares of the values themselves could overflow.
     mean = float(np.mean(values))
     spread = size * float(np.std(np.divide(values, size), ddof=len(values) > 1))
-    places = 4 if name == "r2" else 2 if name in CALIBRATION else 3
+    places = 4 if name == "r2" else 2 if name.startswith("calibration") else 3
     if name in ("rmse", "mae") or size > 1000:
         return " ± ".join((figure(mean, 3), figure(spread, 2))[: len(values)])
     return " ± ".join((f"{mean:z.{places}f}", f"{spread:.{places}f}")[: len(values)])
+
+
+def mean_of(target: str, equation: Equation) -> tuple[str, str]:
+    """Under a link: the left side, and the right side up to the bracket that `shown` fills."""
+    link = LINKS[equation.link or ""]
+    exposure = "" if equation.exposure is None else f"({text(equation.exposure)}) * "
+    return link.mean.format(target), f"{exposure}{link.inverse.name}("
 
 
 def param_text(param: FittedParam) -> str:
@@ -81,6 +92,12 @@ def cut_text(gate: Gate) -> str:
     sign += "=" * (gate.side is not None and gate.tie == gate.side)
     slack = min((abs(gate.threshold - each) / 5 for each in gate.observed or ()), default=np.inf)
     return f"{sign} {figure(within(gate.threshold, slack), 15)}"
+
+
+def counted(gates: Sequence[Gate]) -> str:
+    """What their tallies count."""
+    has_events = any(gate.below and gate.below.events is not None for gate in gates)
+    return "rows (events)" if has_events else "rows"
 
 
 def width_text(gate: Gate) -> str:

@@ -80,9 +80,9 @@ def _beats(new: Expression, old: Expression, problem: Problem, margin: float) ->
     saved = description_length(old, problem) - description_length(new, problem)
     if not margin <= saved < DECISIVE:
         return saved >= DECISIVE
-    likelihood = problem.likelihood
-    before, after = (problem.loss(each) * likelihood.count for each in (old, new))
-    gain = likelihood.chi_squared(before, after, 0)
+    family = problem.family
+    before, after = (problem.loss(each) * family.count for each in (old, new))
+    gain = family.chi_squared(before, after, 0)
     if count_gates(new) and gain < REGATING:
         return False
     return bool(gain >= 2 * (_freedom(new, problem) - _freedom(old, problem)))

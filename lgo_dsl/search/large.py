@@ -34,8 +34,8 @@ def by_sample(search: Callable[[Problem], Found], problem: Problem, bounds: Boun
 def _on_all_rows(
     fitted: Expression, problem: Problem, bounds: Bounds, penalised: bool
 ) -> Expression:
-    likelihood = problem.likelihood if penalised else problem.likelihood.unpenalised
-    adjustable = Adjustable(fitted, problem.columns, problem.units, problem.target_unit, likelihood)
+    family = problem.family if penalised else problem.family.unpenalised
+    adjustable = Adjustable(fitted, problem.columns, problem.units, problem.target_unit, family)
     point, limits = adjustable.start.copy(), limits_of(fitted, bounds)
     placed = place_steps(lower(fitted, problem.units, problem.target_unit), problem, bounds)
     for name, cut in placed.items():

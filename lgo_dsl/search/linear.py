@@ -7,7 +7,8 @@ import numpy as np
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression, Number
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.scaling import Scaling
 from lgo_dsl.select.criterion import choose
@@ -25,11 +26,12 @@ def search_linear(problem: Problem) -> Found:
         if not problem.dimensionless or dimension == scaling.target_dimension
     ]
     matrix = np.array([*scaling.columns.values(), np.ones(problem.rows)])
-    likelihood = replace(problem.likelihood, target=scaling.target)
-    root = np.sqrt(likelihood.weights)
+    family = problem.family
+    family = family if family.link else replace(family, target=scaling.target)
+    root = np.sqrt(family.prior_weights)
     chosen = [] if problem.dimensionless and scaling.target_dimension else [len(scaling.columns)]
-    left = (matrix - likelihood.mean(matrix)[:, None] * len(chosen)) * root
-    least, candidates = 1e-16 * likelihood.count * likelihood.mean(matrix**2), []
+    left = (matrix - family.average(matrix)[:, None] * len(chosen)) * root
+    least, candidates = 1e-16 * family.count * family.average(matrix**2), []
     for _ in range(min(problem.max_size // TERM_NODES, problem.rows - 2)):
         norms = np.einsum("ij,ij->i", left, left)
         if not (usable := [index for index in usable if norms[index] > least[index]]):
@@ -38,14 +40,12 @@ def search_linear(problem: Problem) -> Found:
         # Among equal gains the first wins, so that rounding error does not choose.
         chosen.append(best := usable[np.argmax(gains >= gains.max() * (1 - 1e-9))])
         left -= np.outer(left @ left[best] / norms[best], left[best])
-        candidates.append(_fitted(scaling, likelihood, matrix, sorted(chosen)))
+        candidates.append(_fitted(scaling, family, matrix, sorted(chosen)))
     return Found(choose(candidates, problem), tuple(candidates))
 
 
-def _fitted(
-    scaling: Scaling, likelihood: Likelihood, matrix: Floats, chosen: list[int]
-) -> Expression:
-    values = likelihood.regress(matrix[chosen]).coefficients
+def _fitted(scaling: Scaling, family: Family, matrix: Floats, chosen: list[int]) -> Expression:
+    values = regress(family, matrix[chosen]).coefficients
     terms: list[Expression] = [
         op.MULTIPLY(number, scaling.variables[index]) if index < len(scaling.variables) else number
         for index, number in zip(chosen, map(Number, values.tolist()), strict=True)

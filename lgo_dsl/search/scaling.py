@@ -71,7 +71,7 @@ class Scaling:
         else:
             dimensions = [_kind(*each) for each in enumerate(zip(dimensions, sizes, strict=True))]
             scales = [_shared_scale(each, dimensions, sizes) for each in dimensions]
-        if problem.binary:  # Log-odds have their scale by nature, however rare the events.
+        if problem.family.link:  # Log-odds have their scale by nature, however rare the events.
             scales[-1], dimensions[-1] = 1.0, ()
         *self._scales, self._scale = scales
         *self.dimensions, self.target_dimension = dimensions

@@ -12,6 +12,8 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Number, freeze
+from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.adjusting import Adjustable, thaw
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.linear import search_linear
@@ -22,31 +24,35 @@ LEAST_DRAWS, MOST_DRAWS = 200, 20_000
 REFITTED = 12  # of a search's finds, evenly spaced along its front
 
 
+def is_plain(problem: Problem) -> bool:
+    return problem.family.is_least_squares and not np.ptp(problem.family.prior_weights)
+
+
 def unweighted(problem: Problem) -> Problem:
     """Systematic resampling, which misses no row's due share by as much as one draw."""
-    if problem.weights is None:
+    weights = problem.family.prior_weights
+    if not np.ptp(weights):
         return problem
-    total = problem.weights.sum()
+    total = weights.sum()
     # Many copies of a few rows would pass for evidence, so the draws follow Kish's effective size.
-    effective = total**2 / (problem.weights @ problem.weights)
+    effective = total**2 / (weights @ weights)
     least = min(LEAST_DRAWS, max(problem.rows, total))
     draws = round(max(min(2 * effective, problem.rows, MOST_DRAWS), least))
-    shares = problem.weights.cumsum() / total
+    shares = weights.cumsum() / total
     rows = np.searchsorted(shares, (np.arange(draws) + 0.5) / draws)
-    return replace(problem.take(rows), weights=None)
+    return replace(problem.take(rows), family=Gaussian(problem.target[rows], np.ones(draws)))
 
 
 def stand_in(problem: Problem, near: Expression | None = None) -> Problem:
     """`near` gives the log-odds about which a binary target is made linear."""
-    if not problem.binary:
+    if not problem.family.link:
         return unweighted(problem)
     log_odds = problem.predict(near or search_linear(problem).best)
-    weights, residual = problem.likelihood.quadratic(log_odds)
-    return unweighted(replace(problem, target=log_odds + residual, weights=weights, binary=False))
+    return unweighted(problem.linearised(log_odds))
 
 
 def refitted(expression: Expression, problem: Problem, steps: int = 30) -> Expression:
-    rows = problem.columns, problem.units, problem.target_unit, problem.likelihood
+    rows = problem.columns, problem.units, problem.target_unit, problem.family
     adjustable = Adjustable(thaw(freeze(expression), problem.units), *rows)
     return freeze(adjustable.at(adjustable.fit(adjustable.start, steps=steps)[0]))
 
@@ -54,16 +60,16 @@ def refitted(expression: Expression, problem: Problem, steps: int = 30) -> Expre
 def calibrated(score: Expression, problem: Problem) -> Expression:
     """The log-odds that are linear in a score."""
     columns = np.array([np.ones(problem.rows), np.nan_to_num(problem.predict(score))])
-    intercept, slope = map(Number, problem.likelihood.regress(columns).coefficients.tolist())
+    intercept, slope = map(Number, regress(problem.family, columns).coefficients.tolist())
     return op.ADD(intercept, op.MULTIPLY(slope, score))
 
 
 def on_stand_ins(search: SeededSearch, problem: Problem, seeds: Sequence[Expression] = ()) -> Found:
     """Without seeds a binary target takes two rounds, the second about the first one's best."""
-    if problem.is_plain:
+    if is_plain(problem):
         return search(problem, seeds)
     candidates, best = list(seeds), seeds[0] if seeds else None
-    rounds = 2 if problem.binary and not seeds else 1
+    rounds = 2 if problem.family.link and not seeds else 1
     budget = problem.evaluations and max(problem.evaluations // rounds, 1)
     for left in range(rounds, 0, -1):
         now = time.monotonic()

@@ -44,9 +44,9 @@ def description_length(expression: Expression, problem: Problem) -> float:
     loss, cost, count = (
         problem.loss(expression),
         complexity(expression, problem),
-        problem.likelihood.count,
+        problem.family.count,
     )
-    if not problem.binary:
+    if not problem.family.link:
         return total_length(loss / _variance(problem), cost, count)
     gained = max(count * (_variance(problem) - loss), 0) / max(cost.numbers, 1)
     each_number = max(math.log1p(gained) / 2, 1.0)
@@ -155,21 +155,21 @@ def _count_inputs(problem: Problem) -> int:
 
 def _variance(problem: Problem) -> float:
     """A constant's loss, but not less than the rounding error of a target far from zero."""
-    loss = problem.likelihood.plain_loss / problem.likelihood.count
+    loss = problem.family.null_deviance / problem.family.count
     return loss + 1e-10 * float(np.mean(problem.target**2)) or 1.0
 
 
 def is_exact(expression: Expression, problem: Problem) -> bool:
     """Whether it fits to rounding error, or errs on no row, with rows enough for that to count."""
     spare = problem.rows > 2 * complexity(expression, problem).numbers
-    if problem.binary:
-        return spare and bool(((2 * problem.target - 1) * problem.predict(expression) > 0).all())
+    if problem.family.link:
+        return spare and problem.family.is_separated(problem.predict(expression))
     return spare and problem.loss(expression) <= 100 * EXACT * _variance(problem)
 
 
 def is_sound(expression: Expression, problem: Problem) -> bool:
     """Whether it may be delivered: it has no pole, or the data follow it exactly, pole and all."""
-    exact = not problem.binary and is_exact(expression, problem)
+    exact = not problem.family.link and is_exact(expression, problem)
     return exact or not has_pole(expression, problem)
 
 
@@ -183,7 +183,7 @@ def choose(candidates: Sequence[Expression], problem: Problem) -> Expression:
     for index in np.argsort(lengths, kind="stable"):
         if math.isfinite(lengths[index]) and is_sound(allowed[index], problem):
             return allowed[index]
-    return Number(problem.likelihood.constant, problem.target_unit)
+    return Number(problem.family.baseline, problem.target_unit)
 
 
 def front_of(candidates: Sequence[Expression], problem: Problem) -> list[Expression]:

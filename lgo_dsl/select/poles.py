@@ -26,7 +26,7 @@ def has_pole(expression: Expression, problem: Problem) -> bool:
     if not np.isfinite(loss := problem.loss(expression)):
         return True
     lowered = lower(freeze(expression), problem.units, problem.target_unit)
-    if problem.binary:
+    if problem.family.link:
         return is_singular(lowered, problem.columns, problem.predict(expression), False)
     convincing = loss <= CONVINCING * problem.target.var()
     return is_singular(lowered, problem.columns, problem.target, convincing)

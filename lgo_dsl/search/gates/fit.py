@@ -9,7 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.regression import regress
 from lgo_dsl.search.gates.terms import LABEL, LINEAR, STEP, Factor, Term, Vocabulary, bases_of
 
 EXACT = 1e-13  # a share of the variance below which a fit cannot be bettered
@@ -26,7 +27,7 @@ class Fit:
     Rows are multiplied by `root`, which makes a weighted or logistic fit ordinary least squares.
     """
 
-    likelihood: Likelihood
+    family: Family
     terms: tuple[Term, ...]
     root: Floats  # of each row's weight
     design: Floats  # (terms, rows)
@@ -50,16 +51,16 @@ class Fit:
     @cached_property
     def strengths(self) -> Floats:
         """How much the loss would rise without each term."""
-        if not self.likelihood.binary:
+        if not self.family.link:
             return self.weights**2 / np.diag(self.inverse)
         # Where classes separate, the curvature alone says that no term matters.
         changes = (self.inverse * (self.weights / np.diag(self.inverse))).T @ self.design
-        return self.likelihood.losses(self.fitted - changes / self.root).sum(axis=1) - self.loss
+        return self.family.deviances(self.fitted - changes / self.root).sum(axis=1) - self.loss
 
     @property
     def noise(self) -> float:
         """The loss that is worth 1 in chi-squared."""
-        return 1.0 if self.likelihood.binary else self.loss / self.likelihood.count
+        return 1.0 if self.family.link else self.loss / self.family.count
 
     @property
     def coefficients(self) -> Floats:
@@ -88,12 +89,12 @@ class Fitter:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.rows, self.fits = vocabulary, vocabulary.rows, 0
-        self.likelihood, self.scale = vocabulary.problem.likelihood, 1.0
-        self.count, self.root = self.likelihood.count, np.sqrt(self.likelihood.weights)
-        if not self.likelihood.binary:
-            centred = self.likelihood.target - self.likelihood.constant
+        self.family, self.scale = vocabulary.problem.family, 1.0
+        self.count, self.root = self.family.count, np.sqrt(self.family.prior_weights)
+        if not self.family.link:
+            centred = self.family.target - self.family.baseline
             self.scale = float(np.linalg.norm(centred * self.root)) or 1.0
-            self.likelihood = replace(self.likelihood, target=centred / self.scale)
+            self.family = replace(self.family, target=centred / self.scale)
         self._latest: Floats | None = None  # predictions, from which a logistic fit starts
         self.strictness = 1.0  # how many times its price a part must gain
         self.number = max(math.log(self.count), 3)
@@ -129,10 +130,10 @@ class Fitter:
 
         A binary target needs that, because each of its rows says so little.
         """
-        return 2 * math.lgamma(max(terms - 1, 1)) if self.likelihood.binary else 0.0
+        return 2 * math.lgamma(max(terms - 1, 1)) if self.family.link else 0.0
 
     def misfit(self, loss: Floats | float) -> Floats:
-        if self.likelihood.binary:
+        if self.family.link:
             return np.divide(loss, self.strictness)
         return self.count / self.strictness * np.log(np.maximum(loss, 0) + EXACT)
 
@@ -152,15 +153,15 @@ class Fitter:
 
     def regress(self, columns: Sequence[Floats]) -> tuple[Floats, float]:
         """The coefficients of any columns beside an intercept, and their loss."""
-        centred = (each - self.likelihood.mean(each) for each in columns)
-        found = self.likelihood.regress(np.array([np.ones(self.rows), *centred]), near=self._latest)
-        return found.coefficients[1:], found.loss
+        centred = (each - self.family.average(each) for each in columns)
+        found = regress(self.family, np.array([np.ones(self.rows), *centred]), near=self._latest)
+        return found.coefficients[1:], found.deviance
 
     def fit(self, terms: Sequence[Term]) -> Fit:
         """Terms that are not allowed, or that earlier ones make up, are left out."""
         self.fits += 1
         terms = list(filter(self.vocabulary.allows, dict.fromkeys(terms)))[: self.rows // 2]
-        likelihood, root, boldness = self.likelihood, self.root, 0.0
+        family, root, boldness = self.family, self.root, 0.0
         design, lengths = self.scaled(terms, root)
         whitener = np.empty((0, 0))
         if terms:
@@ -170,10 +171,10 @@ class Fitter:
                 redundant = int(np.argmax(np.r_[own < COLLINEAR, True]))
                 return self.fit(terms[:redundant] + terms[redundant + 1 :])
             whitener = lapack.dtrtri(lower, lower=True)[0]
-        if likelihood.binary:
+        if family.link:
             columns = np.vstack([np.ones(self.rows), design / root])
-            found, fitted, loss = likelihood.regress(columns, near=self._latest, tolerance=1e-3)
-            self._latest, (curvature, errors) = fitted, likelihood.quadratic(fitted)
+            found, fitted, loss = regress(family, columns, near=self._latest, tolerance=1e-3)
+            self._latest, (curvature, errors) = fitted, family.working(fitted)
             swings = np.ptp(columns[1:], axis=1) * found[1:]
             boldness = 2 * float(np.log1p((swings / USUAL_SWING) ** 2).sum())
             coefficients, root = found[1:] / lengths, np.sqrt(curvature)
@@ -181,16 +182,16 @@ class Fitter:
             whitener = _whitener(design)
             weights, residual = coefficients * lengths, root * errors
         else:
-            weights = whitener.T @ (whitener @ (design @ (root * likelihood.target)))
+            weights = whitener.T @ (whitener @ (design @ (root * family.target)))
             fitted = weights @ design / root
-            residual = root * (likelihood.target - fitted)
+            residual = root * (family.target - fitted)
             loss = float(residual @ residual)
         # With few rows to spare, the residual understates the noise (as in corrected AIC).
         numbers = len(terms) + sum(len(f.values) for f in bases_of(terms) if f.kind != LABEL)
         crowding = 2 * numbers * (numbers + 1) / max(self.count - numbers - 2, 0.1)
         score = float(self.misfit(loss)) + self.price(terms) + crowding + boldness
         parts = root, design, lengths, whitener, weights, fitted, residual, loss, score
-        return Fit(likelihood, tuple(terms), *parts)
+        return Fit(family, tuple(terms), *parts)
 
 
 def _whitener(design: Floats) -> Floats:

@@ -54,7 +54,7 @@ def _exchanges(fitter: Fitter, fit: Fit, pool: Sequence[Term]) -> Iterator[Move]
     own = (1 - (overlap**2).sum(axis=1))[:, None] + freed(shares, shares)
     pull = (columns @ fit.residual)[:, None] + freed(shares, weights)
     losses = fit.loss + freed(weights, weights) - pull**2 / own
-    if fit.likelihood.binary:  # A term costs more to drop than the curvature says.
+    if fit.family.link:  # A term costs more to drop than the curvature says.
         doubt = np.r_[np.maximum(fit.strengths * np.diag(fit.inverse) / fit.weights**2, 1), 1, 1]
         losses = losses[:, -1:] + (losses - losses[:, -1:]) * np.maximum(doubt[i], doubt[j])
     changes = fitter.misfit(losses) - fitter.misfit(fit.loss) - saved[i] - saved[j]

@@ -36,7 +36,7 @@ def without_flukes(fitter: Fitter, fit: Fit) -> Fit:
 
     Its gain is divided by how much larger that is than elsewhere, as a sandwich estimator does.
     """
-    if fit.likelihood.binary:  # Its noise follows from its mean.
+    if fit.family.link:  # Its noise follows from its mean.
         return fit
     for gate in filter(fitter.vocabulary.is_gate, bases_of(fit.terms)):
         fits = (fitter.fit(assuming(fit.terms, each)) for each in (gate, gate.opposite))
@@ -77,7 +77,7 @@ def move_cuts(fitter: Fitter, fit: Fit) -> Fit:
         closed = fit.fitted - slope * vocabulary.values(step)
         order = vocabulary.orders[step.input]
         order = order[np.abs(slope[order]) > 1e-7 * np.abs(slope).max()]
-        merits = (fit.likelihood.losses(closed + slope) - fit.likelihood.losses(closed))[
+        merits = (fit.family.deviances(closed + slope) - fit.family.deviances(closed))[
             order
         ].cumsum()
         cut = best_gap(vocabulary.inputs[step.input][order], merits, vocabulary.least_rows)

@@ -86,7 +86,7 @@ class _Descent:
 
     def run(self, terms: Sequence[Term] = ()) -> Fit:
         fit = self._relax(terms)
-        if self._fitter.likelihood.binary and self._fitter.vocabulary.has_steps:
+        if self._fitter.family.link and self._fitter.vocabulary.has_steps:
             # The link makes a near step of any steep curve, which leaves a rule nothing to gain.
             fit = min(fit, self._relax(terms, first="steps"), key=lambda each: round(each.score, 3))
         tried: set[int] = set()
@@ -123,7 +123,7 @@ class _Descent:
         make the search take what gains most for its price, and drop stopgaps early.
         """
         fitter = self._fitter
-        stages = max(0, round(math.log(_informative_rows(fitter) / 100, RELAXATION)))
+        stages = max(0, round(math.log(fitter.family.informative_count / 100, RELAXATION)))
         for stage in range(stages, -1, -1):
             fitter.strictness = RELAXATION**stage
             fit = fitter.fit(terms)
@@ -158,14 +158,6 @@ class _Descent:
                 if (settled := settle(fitter, fitter.fit(terms))).score < fit.score - 0.1:
                     return settled
         return None
-
-
-def _informative_rows(fitter: Fitter) -> float:
-    """A binary target says little where one class is rare."""
-    if not fitter.likelihood.binary:
-        return fitter.count
-    share = fitter.likelihood.mean(fitter.likelihood.aim)
-    return fitter.count * 4 * share * (1 - share)
 
 
 def _shorter_and_shorter(fitter: Fitter, rules: list[Rule]) -> Iterator[Expression]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.regression import regress
 from lgo_dsl.search.gates.fit import Fit, Fitter
 from lgo_dsl.search.gates.terms import LABEL, LINEAR, Term
 
@@ -37,28 +38,28 @@ def shrunken(fitter: Fitter, fit: Fit) -> Shrunken | None:
 
 def _ridge(fitter: Fitter, kept: Fit, plain: list[Term], sift: bool = True) -> Shrunken:
     """The ridge is the one of the greatest marginal likelihood, which is also the score."""
-    likelihood, fitted = fitter.likelihood, kept.fitted
+    family, fitted = fitter.family, kept.fitted
     columns, lengths = fitter.scaled([*kept.terms, *plain], fitter.root)
     columns = np.vstack([np.ones(fitter.rows), columns / fitter.root])
     is_plain = np.arange(len(columns)) > len(kept.terms)
-    for _ in range(LINEARISATIONS if likelihood.binary else 1):
-        weights, errors = likelihood.quadratic(fitted)
+    for _ in range(LINEARISATIONS if family.link else 1):
+        weights, errors = family.working(fitted)
         rows = np.vstack([columns, fitted + errors]) * np.sqrt(weights)
         basis, rest = np.linalg.qr(rows[:-1][~is_plain].T)[0], rows[len(kept.terms) + 1 :]
         rest -= (rest @ basis) @ basis.T
         free, aim = rest[:-1], rest[-1]
         spectrum, axes = np.linalg.eigh(free @ free.T)
         spectrum, pull = np.maximum(spectrum, 0), axes.T @ (free @ aim)
-        without = likelihood.loss(fitted) - weights @ errors**2 + aim @ aim
+        without = family.deviance(fitted) - weights @ errors**2 + aim @ aim
         losses = without - (pull**2 / (spectrum + RIDGES[:, None])).sum(axis=1)
         occam = np.log1p(spectrum / RIDGES[:, None]).sum(axis=1)
         ridge = RIDGES[best := int((fitter.misfit(losses) + occam).argmin())]
-        found, fitted, loss = likelihood.regress(columns, ridge * is_plain, fitted)
+        found, fitted, loss = regress(family, columns, ridge * is_plain, fitted)
     loss += ridge * found[is_plain] @ found[is_plain]
     price = kept.score - fitter.misfit(kept.loss) + fitter.number
     score = fitter.misfit(loss) + occam[best] + price
     slight = SLIGHT_BESIDE if kept.terms else SLIGHT
-    noise = 1 if likelihood.binary else loss / fitter.count
+    noise = 1 if family.link else loss / fitter.count
     clear = found[is_plain] ** 2 > slight**2 * noise * (axes**2 @ (1 / (spectrum + ridge)))
     if sift and clear.any():
         return _ridge(fitter, kept, list(compress(plain, clear)), False)._replace(score=score)

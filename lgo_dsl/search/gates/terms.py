@@ -78,7 +78,7 @@ class Vocabulary:
     ) -> None:
         """With `like`, the same factors on other rows. `derived` arguments take gates alone."""
         self.problem, self.rows = problem, problem.rows
-        against_outliers = 0 if problem.binary else round(math.sqrt(self.rows) / 4)
+        against_outliers = 0 if problem.family.link else round(math.sqrt(self.rows) / 4)
         self.least_rows = max(2 if self.rows < 30 else 5, against_outliers)
         self.names = [
             name

@@ -12,6 +12,7 @@ from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.probing import connective
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Role, Variable
+from lgo_dsl.families.regression import regress
 from lgo_dsl.search.gates.rules import Junction, Logic, Rule, factors_in, negation
 from lgo_dsl.search.gates.terms import LABEL, STEP, Factor, Vocabulary
 from lgo_dsl.units.unit import ONE
@@ -35,7 +36,7 @@ def write(rules: Sequence[Rule], coefficients: Floats, vocabulary: Vocabulary) -
         if weight.unit != ONE or abs(weight.value - 1) * np.abs(values).max() > negligible:
             term = reduce(_times, [weight, *factors])
         parts.append((value < 0, term))
-    (intercept,) = problem.likelihood.regress(np.ones((1, problem.rows)), offset=offset)[0].tolist()
+    (intercept,) = regress(problem.family, np.ones((1, problem.rows)), offset=offset)[0].tolist()
     intercept = intercept if abs(intercept) > negligible else 0.0
     if intercept or problem.target_unit.offset or not parts or parts[0][0]:
         parts.insert(0, (False, Number(intercept, problem.target_unit, Role.REAL)))

@@ -17,6 +17,7 @@ from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.lowering import evaluate, lower
 from lgo_dsl.expression.tree import Hole, Variable, map_numbers
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.cuts import place_steps
 from lgo_dsl.fit.formula import Bounds, bounds_of
 from lgo_dsl.fit.problem import Problem
@@ -36,9 +37,8 @@ def problem_of_hole(
     listed = {name: problem.columns[name][rows] for name in hole.inputs}
     columns = {name: each for name, each in listed.items() if (each != each[:1]).any()}
     units = {name: problem.units[name] for name in columns if name in problem.units}
-    return replace(
-        problem, columns=columns, units=units, target=values[rows], target_unit=hole.unit
-    )
+    family = Gaussian(values[rows], problem.family.weights[rows])
+    return replace(problem, columns=columns, units=units, family=family, target_unit=hole.unit)
 
 
 class Frame:

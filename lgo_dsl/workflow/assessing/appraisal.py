@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from lgo_dsl.audit import checks
 from lgo_dsl.audit.comparison import Baseline, Difference, difference
-from lgo_dsl.audit.metrics import Scores
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, operators_in
+from lgo_dsl.families.kinds import Scores
 from lgo_dsl.result.codec import Decoder, Encoder, Malformed
 from lgo_dsl.result.records import FittedModel
 from lgo_dsl.spec import Model, Spec
@@ -53,7 +53,7 @@ class _Appraiser:
         limits = {kind: rows_for(kind, len(inputs)) for kind in kinds}
         baselines = tuple(
             Baseline(
-                name_of(kind, dataset.binary),
+                name_of(kind, dataset),
                 tuple(tests[kind]),
                 most if most < train.rows else None,
             )
@@ -63,7 +63,7 @@ class _Appraiser:
         verdicts = (
             *checks.rmse_at_least_mae([fitted.equation.fit, *(s for pair in pairs for s in pair)]),
             *checks.recomputed(agreements),
-            *checks.train_test_gap(pairs, dataset.binary),
+            *checks.train_test_gap(pairs),
         )
         self.notices += [
             Notice("check", f"{model.name}: {c.message}") for c in verdicts if not c.passed
@@ -78,7 +78,7 @@ class _Appraiser:
             return score_baseline(kind, train, test, inputs, seed)
         except Exception as error:  # Whatever another library raises, the search's work is kept.
             cause = str(error).partition("\n")[0] or type(error).__name__
-            message = f"the baseline {name_of(kind, train.binary)} failed: {cause}"
+            message = f"the baseline {name_of(kind, train)} failed: {cause}"
             self.notices.append(Notice("baseline", message))
             return None
 
@@ -88,11 +88,10 @@ class _Appraiser:
         except Malformed:
             return [False]
         return [
-            checks.agrees(
-                scores, evaluate(saved, on.columns, units, unit, on.rows), on.target, on.weights
-            )
+            checks.agrees(scores, on.family.mean(values), on.target, on.weights)
             for scores, on in claims
             if scores
+            for values in [evaluate(saved, on.columns, units, unit, on.rows)]
         ]
 
 

@@ -6,11 +6,10 @@ from itertools import count
 
 import numpy as np
 
-from lgo_dsl.audit.metrics import score
 from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.kinds import score
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.result.records import FittedModel, Run
 from lgo_dsl.select.criterion import description_length
@@ -74,7 +73,7 @@ class Assembler:
         equation = deliver(found, gates, problem, train, spec, model)
         if source is not None:  # `fit` is the score on all rows, as readers of a result take it.
             whole = job.problem(unit, None, spec, everything)
-            equation = replace(equation, fit=score(whole.likelihood, whole.predict(equation.tree)))
+            equation = replace(equation, fit=score(whole.family, whole.predict(equation.tree)))
         others = [e for each in rivals for e in (each.best, *each.others)]
         recovery = None
         if model.networks and spec.target.definition is not None:
@@ -99,7 +98,7 @@ class Assembler:
         if failed := np.isnan(predicted).sum():
             message = f"the equation of seed {seed} has no value on {failed} of its test rows"
             self.notices.append(Notice("undefined", f"{spec.models[unit].name}: {message}"))
-        held_out = score(Likelihood(test.target, test.worths, test.binary), predicted)
+        held_out = score(test.family, predicted)
         run = Run(seed, outcome.seconds, equation.fit, held_out, equation, outcome.pool_gates)
         return run, outcome, description_length(outcome.best, problem)
 

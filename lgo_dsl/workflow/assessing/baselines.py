@@ -7,14 +7,12 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from lgo_dsl.audit.comparison import headline
-from lgo_dsl.audit.metrics import Scores, score
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.fit.likelihood import Likelihood
+from lgo_dsl.families.kinds import Scores, headline, score
+from lgo_dsl.families.regression import regress
 from lgo_dsl.spec import Model
 
 MAX_CELLS = 5_000_000  # of a training table
@@ -35,7 +33,7 @@ def score_baseline(
     varying = [name for name in inputs if (train.columns[name] != train.columns[name][0]).any()]
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         # scikit-learn's trees take a tiny variance for none.
-        scale = 1.0 if train.binary else float(train.target.std()) or 1.0
+        scale = 1.0 if train.family.link else float(train.target.std()) or 1.0
         fit = _METHODS[kind].fit if varying else _linear
         predict = fit(replace(train, target=train.target / scale), varying, seed)
         pieces = np.array_split(np.arange(test.rows), 1 + test.rows // most)
@@ -47,8 +45,8 @@ def rows_for(kind: str, inputs: int) -> int:
     return min(_METHODS[kind].rows, max(MAX_CELLS // max(inputs, 1), 5000))
 
 
-def name_of(kind: str, binary: bool) -> str:
-    return "logistic regression" if kind == "linear" and binary else _METHODS[kind].name
+def name_of(kind: str, rows: Dataset) -> str:
+    return _PEERS[rows.kind].regression if kind == "linear" else _METHODS[kind].name
 
 
 def require_baselines(models: Iterable[Model]) -> None:
@@ -59,7 +57,7 @@ def require_baselines(models: Iterable[Model]) -> None:
 
 
 def _scored(rows: Dataset, predicted: Floats) -> Scores | None:
-    return score(Likelihood(rows.target, rows.worths, rows.binary), predicted)
+    return score(rows.family, predicted)
 
 
 def _encoder(train: Dataset, inputs: Sequence[str], binned: bool = False) -> Predictor:
@@ -84,18 +82,11 @@ def _encoder(train: Dataset, inputs: Sequence[str], binned: bool = False) -> Pre
 
 
 def _regress(matrix: Floats, train: Dataset) -> tuple[float, Floats]:
-    """The intercept and slopes: by least squares, or by scikit-learn's logistic regression."""
-    mean = float(np.average(train.target, weights=train.weights))
-    if not matrix.shape[1]:
-        return float(logit(mean)) if train.binary else mean, np.empty(0)
-    if train.binary:
-        from sklearn.linear_model import LogisticRegression  # It loads slowly.
-
-        fit = LogisticRegression(max_iter=1000).fit(matrix, train.target, train.worths)
-        return fit.intercept_[0], fit.coef_[0]
-    centre, root = np.average(matrix, 0, train.weights), np.sqrt(train.weights)
-    slopes = np.linalg.lstsq((matrix - centre) * root[:, None], (train.target - mean) * root)[0]
-    return float(mean - centre @ slopes), slopes.astype(float)
+    """The intercept and slopes. Under a link, the ridge is that of scikit-learn's default C = 1."""
+    family, columns = train.family.unpenalised, np.vstack([np.ones(train.rows), matrix.T])
+    ridge = np.r_[0, np.full(matrix.shape[1], float(bool(family.link)))]
+    intercept, *slopes = regress(family, columns, ridge).coefficients
+    return float(intercept), np.array(slopes)
 
 
 def _linear(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
@@ -105,25 +96,28 @@ def _linear(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
 
 
 def _fitted(estimator: Any, train: Dataset, inputs: Sequence[str]) -> Predictor:
-    encode = _encoder(train, inputs)
-    weights = train.worths if (train.worths != 1).any() else None
-    estimator.fit(encode(train), train.target, sample_weight=weights)
-    predict = estimator.decision_function if train.binary else estimator.predict
-    return lambda rows: predict(encode(rows))
+    encode, exposure = _encoder(train, inputs), 1.0 if train.exposure is None else train.exposure
+    weights = train.worths * exposure
+    given = weights if (weights != 1).any() else None
+    estimator.fit(encode(train), train.target / exposure, sample_weight=given)
+    return lambda rows: _PEERS[train.kind].eta(estimator, encode(rows))
 
 
 def _boosting(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn import ensemble
 
-    kind = HistGradientBoostingClassifier if train.binary else HistGradientBoostingRegressor
-    return _fitted(kind(random_state=seed), train, inputs)
+    peer = _PEERS[train.kind]
+    estimator = getattr(ensemble, f"HistGradientBoosting{peer.estimator}")
+    return _fitted(estimator(loss=peer.loss, random_state=seed), train, inputs)
 
 
 def _ebm(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
-    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+    from interpret import glassbox
 
-    kind = ExplainableBoostingClassifier if train.binary else ExplainableBoostingRegressor
-    return _fitted(kind(random_state=seed % 2**31, n_jobs=1), train, inputs)
+    peer = _PEERS[train.kind]
+    estimator = getattr(glassbox, f"ExplainableBoosting{peer.estimator}")
+    options = {"objective": peer.objective, "random_state": seed % 2**31, "n_jobs": 1}
+    return _fitted(estimator(**options), train, inputs)
 
 
 def _points(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
@@ -163,6 +157,37 @@ def _score_card(train: Dataset, inputs: Sequence[str]) -> Predictor:
 
     intercept, slopes = _regress(total(train), train)
     return lambda rows: intercept + total(rows) @ slopes
+
+
+class _Peer(NamedTuple):
+    """How other libraries are asked for one kind of target."""
+
+    regression: str
+    estimator: str
+    loss: str  # scikit-learn's
+    objective: str  # InterpretML's
+    eta: Callable[[Any, Floats], Floats]
+
+
+_PEERS = {
+    "number": _Peer(
+        "linear regression", "Regressor", "squared_error", "rmse", lambda e, x: e.predict(x)
+    ),
+    "binary": _Peer(
+        "logistic regression",
+        "Classifier",
+        "log_loss",
+        "log_loss",
+        lambda e, x: e.decision_function(x),
+    ),
+    "count": _Peer(
+        "Poisson regression",
+        "Regressor",
+        "poisson",
+        "poisson_deviance",
+        lambda e, x: np.log(e.predict(x)),
+    ),
+}
 
 
 class _Method(NamedTuple):

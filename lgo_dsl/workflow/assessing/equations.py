@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from lgo_dsl.audit.gates import GateFinder, argument_key
-from lgo_dsl.audit.metrics import Metrics, score
 from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.dimensions import Inference
 from lgo_dsl.expression.rounding import rounded
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, freeze, map_numbers
+from lgo_dsl.families.kinds import score
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedParam
 from lgo_dsl.search.large import SAMPLED_ROWS
@@ -31,29 +30,35 @@ def describe(
         expression = map_numbers(
             expression, lambda n: replace(n, name=None) if n.name == "pi" else n
         )
-    spread = (
-        1.0
-        if problem.binary
-        else float(problem.target.std() if np.ptp(problem.target) else abs(problem.target[0]))
-    )
+    family, target = problem.family, problem.target
+    spread = 1.0 if family.link else float(target.std() if np.ptp(target) else abs(target[0]))
     some = problem.sample(SAMPLED_ROWS)
     # The last digits of a fit are rounding error: 0.9999999999999998 is 1.
     tree = rounded(freeze(expression), some.predict, 1e-11 * spread, {}, least=12)
     gates = gate_finder(problem, spec).gates(tree)
-    fit = score(problem.likelihood, problem.predict(tree))
+    fit = score(problem.family, problem.predict(tree))
     slacks = {
         gate.threshold: min(abs(gate.threshold - each) for each in gate.observed) / 5
         for gate in gates
         if gate.observed
     }
-    tolerance = max(
-        0.01 * (fit.rmse if isinstance(fit, Metrics) else problem.binary), 1e-7 * spread
-    )
+    noise = 1.0 if family.link else fit.root_mean_square if fit else 0.0
+    tolerance = max(0.01 * noise, 1e-7 * spread)
     shown = rounded(tree, some.predict, tolerance, slacks)
     fitted = tuple(FittedParam(name, number.value, number.unit) for name, number in params.items())
-    latex = equation_latex(spec.target.name, shown, problem.binary)
-    link: Literal["logit"] | None = "logit" if problem.binary else None
-    return Equation(text(tree), text(shown), latex, size(tree), gates, fitted, fit, tree, link)
+    latex = equation_latex(spec.target.name, shown, family.link, spec.target.exposure)
+    return Equation(
+        text(tree),
+        text(shown),
+        latex,
+        size(tree),
+        gates,
+        fitted,
+        fit,
+        tree,
+        family.link,
+        spec.target.exposure,
+    )
 
 
 def gate_finder(problem: Problem, spec: Spec) -> GateFinder:

@@ -35,12 +35,12 @@ def deliver(
     equation = describe(found.best, found.params, problem, spec)
     if not equation.gates and not equation.params:
         return equation
-    formula, likelihood = model.formula, problem.likelihood
+    formula, family = model.formula, problem.family
     fitted = found.best if formula else thaw(equation.tree, problem.units)
     if formula and not found.notes:  # No note says that it needed the penalty.
-        likelihood = likelihood.unpenalised
+        family = family.unpenalised
     design = dataset.sampled, dataset.groups
-    cohort = Cohort(problem.columns, problem.units, problem.target_unit, likelihood, *design)
+    cohort = Cohort(problem.columns, problem.units, problem.target_unit, family, *design)
     searched = 0 if formula and not formula.holes else len(problem.units)
     examiner = Examiner(fitted, cohort, formula.bounds if formula else {}, searched)
     sites, gates = gate_finder(problem, spec).sites(fitted), []
@@ -63,7 +63,7 @@ def audit_on(
     anchors: Sequence[Anchor], runs: Sequence[Sequence[Gate]], dataset: Dataset
 ) -> tuple[AuditRow, ...]:
     rows = audit(anchors, runs, _profile([gate for run in runs for gate in run], dataset))
-    if not dataset.binary:
+    if dataset.family.events is None:
         return rows
     return tuple(
         replace(

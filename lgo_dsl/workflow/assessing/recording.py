@@ -67,7 +67,7 @@ def record(
         dataset.rows,
         warnings,
         models,
-        _schema(spec, dataset, [name for each in equations for name in names_in(each.tree)]),
+        _schema(spec, dataset, [name for each in equations for name in names_in(each.prediction)]),
         studies,
         dataset.counts,
         provenance,

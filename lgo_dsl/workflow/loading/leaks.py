@@ -37,7 +37,7 @@ def leaks(spec: Spec, dataset: Dataset) -> list[Notice]:
         name: _explained(ranks[name], name in spec.units, target, folds, rows.weights)
         for name in names
     }
-    least = BINARY_LEAK if dataset.binary else NUMERIC_LEAK
+    least = BINARY_LEAK if dataset.family.events is not None else NUMERIC_LEAK
     found = sorted((name for name in names if shares[name] >= least), key=lambda n: -shares[n])
     return [_notice(spec, name, shares[name]) for name in found[:MOST_NAMED]]
 

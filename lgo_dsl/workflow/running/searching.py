@@ -10,6 +10,7 @@ from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.tree import Expression, Number, freeze
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.formula import fit_formula
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.papers.deng.search import search_published
@@ -19,7 +20,7 @@ from lgo_dsl.search.gates.search import search_gates
 from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import by_sample
 from lgo_dsl.search.laws.search import search_laws
-from lgo_dsl.search.standins import calibrated, on_stand_ins, stand_in, unweighted
+from lgo_dsl.search.standins import calibrated, is_plain, on_stand_ins, stand_in, unweighted
 from lgo_dsl.select.criterion import description_length
 from lgo_dsl.spec import Formula, Model, Spec
 
@@ -43,7 +44,7 @@ def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
     return Problem(
         columns=columns,
         units={name: unit for name, unit in spec.units.items() if name in columns},
-        target=train.target,
+        family=train.family,
         target_unit=spec.target.unit,
         operators=model.operators,
         max_size=model.max_size,
@@ -51,8 +52,6 @@ def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
         constants=spec.constants,
         dimensionless=model.constants == "dimensionless",
         evaluations=model.evaluations,
-        weights=None if np.allclose(train.worths, 1, rtol=1e-12, atol=0) else train.worths,
-        binary=train.binary,
     )
 
 
@@ -60,7 +59,7 @@ def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
 def search(model: Model, problem: Problem) -> Found:
     formula = model.formula
     if formula is None and not (problem.columns and np.ptp(problem.target)):
-        return Found(Number(problem.likelihood.constant, problem.target_unit))
+        return Found(Number(problem.family.baseline, problem.target_unit))
     if model.protocol:  # The paper's search sees every row.
         return _search(model, problem)
     found = by_sample(partial(_search, model), problem, formula.bounds if formula else None)
@@ -82,8 +81,10 @@ def _search(model: Model, problem: Problem) -> Found:
 
 def _published(problem: Problem) -> Found:
     """The paper fits a binary target as a number, so the link is fitted afterwards."""
-    found = search_published(replace(unweighted(problem), binary=False))
-    if not problem.binary:
+    found = search_published(
+        unweighted(replace(problem, family=Gaussian(problem.target, problem.family.weights)))
+    )
+    if not problem.family.link:
         return found
     best, *others = (calibrated(each, problem) for each in (found.best, *found.others))
     return replace(found, best=best, others=tuple(others))
@@ -91,10 +92,10 @@ def _published(problem: Problem) -> Found:
 
 def _filled(problem: Problem, formula: Formula, fill: Callable[[Problem], Found]) -> Found:
     rest = formula.expression, formula.bounds, formula.holes, fill
-    if problem.is_plain:
+    if is_plain(problem):
         return fill_holes(problem, *rest)
     finds: list[Found] = []
-    for _ in range(1 + problem.binary):
+    for _ in range(1 + bool(problem.family.link)):
         found = fill_holes(stand_in(problem, finds[-1].best if finds else None), *rest)
         fitted = fit_formula(problem, found.best, formula.bounds)
         finds.append(replace(fitted, notes=found.notes + fitted.notes))

@@ -12,6 +12,7 @@ from lgo_dsl.errors import InputError, fault
 from lgo_dsl.expression.architecture import Network
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, names_in
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.papers.gupta.trials import Trial, batches
 from lgo_dsl.search.enumerate.enumeration import search_enumerate
@@ -63,7 +64,15 @@ class Truth:
         target = evaluate(self._definition, columns, units, unit, rows)
         real = ~np.isnan(target)
         columns = {name: values[real] for name, values in columns.items()}
-        self._problem = Problem(columns, units, target[real], unit, (), max_size=0, seed=0)
+        self._problem = Problem(
+            columns,
+            units,
+            Gaussian(target[real], np.ones(real.sum())),
+            unit,
+            (),
+            max_size=0,
+            seed=0,
+        )
 
     def is_exact(self, tree: Expression) -> bool:
         target = self._problem.target

@@ -1,0 +1,164 @@
+"""What every fit, search and test asks of a distribution."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.tree import Operator
+
+LinkName = Literal["logit", "log"]
+
+
+class Link(NamedTuple):
+    inverse: Operator
+    scale: str  # what an equation gives, in words
+    mean: str  # how the mean of a target is written
+
+
+LINKS: dict[str, Link] = {
+    "logit": Link(op.SIGMOID, "log-odds", "P({})"),
+    "log": Link(op.EXP, "log rate", "E({})"),
+}
+
+
+class Working(NamedTuple):
+    """The deviance near some values of an equation, as weighted least squares."""
+
+    weights: Floats
+    residual: Floats
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A distribution with the rows that it is to describe. `eta` is an equation's value on each.
+
+    With a link, the spread follows from the mean. Without one, `eta` is the mean itself, and the
+    dispersion is estimated.
+    """
+
+    target: Floats
+    weights: Floats  # each row's worth, in independent observations
+
+    link: ClassVar[LinkName | None] = None
+    is_least_squares: ClassVar[bool] = False  # whether `working` is exact, and the same everywhere
+
+    @staticmethod
+    def faults(values: Floats) -> dict[str, NDArray[np.bool_]]:
+        """The rows that no target of this kind can have, by the reason."""
+        return {}
+
+    @staticmethod
+    def draw(means: Floats, random: np.random.Generator) -> Floats:
+        """A generated target. A measured number has only the noise that its spec adds."""
+        return means
+
+    @property
+    @abstractmethod
+    def errors(self) -> str:
+        """Its name in a result."""
+
+    @property
+    @abstractmethod
+    def baseline(self) -> float:
+        """The best `eta` that reads no input."""
+
+    @abstractmethod
+    def deviances(self, eta: Floats) -> Floats:
+        """Each row's, weighted."""
+
+    @abstractmethod
+    def working(self, eta: Floats) -> Working:
+        """Weights times residuals are the `gradient`."""
+
+    @abstractmethod
+    def mean(self, eta: Floats) -> Floats:
+        """The target's expected value on each row."""
+
+    @abstractmethod
+    def scores(self, eta: Floats) -> Any:
+        """A record of how well finite values of `eta` predict the rows."""
+
+    def gradient(self, eta: Floats) -> Floats:
+        """The slope of minus half the deviance."""
+        return np.multiply(*self.working(eta))
+
+    def curvature(self, eta: Floats) -> Floats:
+        """Newton's weights, where `working` gives more cautious ones."""
+        return self.working(eta).weights
+
+    def information(self, eta: Floats, slopes: Floats) -> Floats:
+        """On the numbers whose `slopes` (numbers, rows) are given, at a dispersion of 1."""
+        return (slopes * self.curvature(eta)) @ slopes.T
+
+    def refitted(self, eta: Floats) -> Self:
+        """With its own parameters, if it has any, estimated about `eta`."""
+        return self
+
+    def is_separated(self, eta: Floats) -> bool:
+        """Whether a multiple of `eta` would fit every row without error."""
+        return False
+
+    @property
+    def unpenalised(self) -> Self:
+        """Without the faint prior that keeps `eta` finite during a search."""
+        return self
+
+    @property
+    def events(self) -> Floats | None:
+        """1 on each row that had the event, if the target is of that kind."""
+        return None
+
+    @property
+    def informative_count(self) -> float:
+        """As many rows of a measured number would say as much."""
+        return self.count
+
+    @property
+    def prior_weights(self) -> Floats:
+        """The weights of least squares, before anything is fitted."""
+        return self.weights
+
+    @cached_property
+    def count(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def null_deviance(self) -> float:
+        return self.deviance(np.full(len(self.target), self.baseline))
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """A deviance that cannot be told from 0."""
+        return 1e-22 * float(self.prior_weights @ self.target**2) + 1e-300
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        taken: dict[str, Any] = {name: v[rows] for name, v in values.items() if np.ndim(v)}
+        return replace(self, **taken)
+
+    def average(self, values: Floats) -> Any:
+        """Along the last axis."""
+        return values @ self.prior_weights / self.prior_weights.sum()
+
+    def deviance(self, eta: Floats) -> float:
+        """Infinite if any row has no prediction."""
+        with np.errstate(all="ignore"):
+            total = float(self.deviances(eta).sum())
+        return total if np.isfinite(total) else np.inf
+
+    def dispersion(self, deviance: float, numbers: int = 0) -> float:
+        """The deviance that is worth 1 in chi-squared, after a fit of so many numbers."""
+        return 1.0 if self.link else deviance / max(self.count - numbers, 1)
+
+    def chi_squared(self, deviance: Any, least: float, numbers: int = 0) -> Any:
+        """Twice the log-likelihood ratio of a fit of `least` deviance and `numbers` to another."""
+        if self.link:
+            return deviance - least
+        ratio = (np.maximum(deviance, 0) + self.rounding_error) / (least + self.rounding_error)
+        return max(self.count - numbers, 1) * np.log(ratio)
