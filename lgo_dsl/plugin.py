@@ -141,5 +141,5 @@ def _on_numpy(function: _Definition, *arguments: Any) -> Any:
     import jax
     import numpy as np
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), jax.debug_nans(False), jax.debug_infs(False):
         return np.asarray(function(*(jax.numpy.asarray(each, dtype=float) for each in arguments)))

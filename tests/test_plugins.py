@@ -4,10 +4,16 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
 
+from lgo_dsl.expression.probing import connective
+from lgo_dsl.operators.plugins import Plugins
+from lgo_dsl.workflow.loading.reading import open_text
+
+RANGES = "data random(60)\ninput u in 1..3\ninput v in 1..3\n"
 EXAMPLE = ROOT / "examples" / "lgo-dsl-curves"
 ENZYME = """
     use curves
@@ -90,3 +96,33 @@ def test_a_broken_plugin_is_named_and_stops_only_the_specs_that_use_it(
     for message in (listed.err, user.refusal(f"use broken\n{spec}")):
         assert "the plugin 'broken'" in message
         assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("body", "logic"),
+    [
+        ("p * q", "and"),
+        ("min(p, q)", "and"),
+        ("p + q - p * q", "or"),
+        ("sqrt(p * q)", None),
+        ("p * q * q", None),
+        ("(p + q) / (1 + p * q)", None),
+    ],
+)
+def test_only_the_logic_of_gates_is_taken_for_it(body, logic):
+    spec = f"{RANGES}target y = u\nprimitive f(p, q) = {body}\nmodel m {{ operators = f }}"
+    (model,) = open_text(spec, Path("s.lgo"), Plugins([]), None, ())[0].models
+    assert connective(model.operators[0]) == logic
+
+
+def test_a_law_is_found_with_an_operator_that_is_and_on_0_and_1(user):
+    spec = f"{RANGES}primitive f(p, q) = p * q * exp(1 - q)\ntarget y = f(u, v)\n"
+    fitted = user.run(spec + "model m { search = laws; operators = +, f; seeds = 1; test = 0 }")
+    assert fitted.equation["text"] == "f(u, v)"
+
+
+@pytest.mark.parametrize("name", ["sqrt", "log", "lgo_hard"])
+def test_a_primitive_may_not_hide_what_a_search_writes(user, name):
+    spec = f"use lgo\n{RANGES}target y = u\nprimitive {name}(x) = x * x\n"
+    assert f"hides the built-in {name}" in user.refusal(spec + "model m { }")
+    user.output("check", user.write("spec.lgo", f"{spec}model m {{ formula = {name}(u) }}"))

@@ -1,10 +1,9 @@
 """`lgo-dsl run`."""
 
 import hashlib
-import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from lgo_dsl.data.table import release_memory
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.workflow.loading.reading import open_spec, read_rows
+from lgo_dsl.workflow.running.environment import keep_compiled_programs, share_devices
 
 
 class Options(NamedTuple):
@@ -41,7 +41,8 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     warn(notices)
 
     # Loaded only now, so that a fault in the spec is reported without the wait for JAX.
-    _keep_compiled_programs()
+    share_devices(options.device)
+    keep_compiled_programs()
     from lgo_dsl.cli.summary import print_summary
     from lgo_dsl.fit.devices import find
     from lgo_dsl.result.store import RESULT_FILE, load
@@ -99,15 +100,6 @@ def _setting_of(options: Options, plugins: Plugins) -> dict[str, str]:
         "a --plugin file": hashlib.sha256(sources).hexdigest(),
         "the version of lgo-dsl": __version__,
     }
-
-
-def _keep_compiled_programs() -> None:
-    """Through the environment, which workers inherit, and in which a user's own setting wins."""
-    with suppress(OSError, RuntimeError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lgo-dsl")
-        folder.mkdir(parents=True, exist_ok=True)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
 
 @contextmanager

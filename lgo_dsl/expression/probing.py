@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats, apply
-from lgo_dsl.expression.elementary import GREATER, LESS
+from lgo_dsl.expression.elementary import ELEMENTARY, GREATER, LESS
 from lgo_dsl.expression.thresholds import thresholds_of
 from lgo_dsl.expression.tree import Call, Operator, Role
 
@@ -63,13 +63,19 @@ def is_switch(operator: Operator) -> bool:
 
 @lru_cache(maxsize=512)
 def connective(operator: Operator) -> Literal["and", "or"] | None:
-    """The logic that an operator follows on arguments of 0 and 1."""
+    """The logic that an operator follows on gates.
+
+    A plugin's is tried on half-open gates too: sqrt(p * q) agrees with `and` on 0 and 1 alone.
+    """
     if operator.roles != (Role.FEAT, Role.FEAT):
         return None
+    levels = [0.0, 1.0] if operator in ELEMENTARY.values() else [0.0, 0.3, 0.8, 1.0]
+    p, q = (each.ravel() for each in np.meshgrid(levels, levels))
     with np.errstate(all="ignore"):
-        p, q = np.array([0.0, 0, 1, 1]), np.array([0.0, 1, 0, 1])
-        table = np.asarray(apply(operator, [p, q], "numpy")).tolist()
-    return "and" if table == [0, 0, 0, 1] else "or" if table == [0, 1, 1, 1] else None
+        values = np.asarray(apply(operator, [p, q], "numpy"))
+    if any(np.allclose(values, each) for each in (p * q, np.minimum(p, q))):
+        return "and"
+    return "or" if any(np.allclose(values, e) for e in (p + q - p * q, np.maximum(p, q))) else None
 
 
 def joins_gates(operator: Operator) -> bool:

@@ -1,6 +1,7 @@
 """Which device the evaluator runs on. The choice holds for one thread, and is never global."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import jax
@@ -12,9 +13,21 @@ from lgo_dsl.errors import InputError
 WITHOUT_FLOAT64 = ("tpu", "METAL")
 
 
-def using(kind: str | None) -> AbstractContextManager[Any]:
-    """`kind` is cpu, gpu or tpu; None leaves it to JAX."""
-    return nullcontext() if kind is None else jax.default_device(find(kind))
+@contextmanager
+def using(kind: str | None = None) -> Iterator[None]:
+    """`kind` is cpu, gpu or tpu; None leaves it to JAX.
+
+    A user's debugging checks are off meanwhile: a search meets NaN as a matter of course.
+    """
+    with (
+        nullcontext() if kind is None else jax.default_device(find(kind)),
+        jax.debug_nans(False),
+        jax.debug_infs(False),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.transfer_guard("allow"),
+    ):
+        yield
 
 
 def find(kind: str | None) -> Any:

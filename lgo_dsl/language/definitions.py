@@ -1,5 +1,6 @@
 """The statements that define a const, param, unit, primitive, operator set or anchor."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lgo_dsl.errors import suggest
@@ -90,6 +91,16 @@ def with_twins(listed: list[Operator], names: Names) -> tuple[Operator, ...]:
     chosen = {operator.name for operator in listed}
     twins = [operator for operator in names.plugged.values() if operator.twin in chosen]
     return tuple(dict.fromkeys(listed + twins))
+
+
+def require_unhidden(model: Node, searched: Sequence[Operator], names: Names) -> None:
+    """A search's equation is printed by its operators' names, so each name must mean one thing."""
+    unasked = (op.SQRT, op.EXP, op.LOG, op.ABS, op.MIN, op.MAX)  # Simplifying may write these.
+    for operator in (*searched, *unasked):
+        name = operator.name
+        if name in names.operators and names.operators.resolve(name) != operator:
+            message = f"this hides the built-in {name}, which the search of '{model.text}' may use"
+            raise names.operators.declaration(name).fault(message, f"rename it, as in my_{name}")
 
 
 def read_anchor(statement: Node, names: Names) -> Anchor:

@@ -8,7 +8,7 @@ from lgo_dsl.expression.tree import Number, learned_in
 from lgo_dsl.language import blocks
 from lgo_dsl.language.architectures import TREE_KEYS, settle_tree_keys
 from lgo_dsl.language.columns import value_in
-from lgo_dsl.language.definitions import read_operators, with_twins
+from lgo_dsl.language.definitions import read_operators, require_unhidden, with_twins
 from lgo_dsl.language.formulas import read_formula
 from lgo_dsl.language.holes import require_reach
 from lgo_dsl.language.names import Names
@@ -142,4 +142,6 @@ def read_model(
         if keys.get("search") == "gates" and target.unit.dimension:
             message = "search = gates gives its coefficients the target's unit"
             raise found["constants"].fault(message, "set constants = any")
+    if "formula" not in keys or keys["formula"].holes:
+        require_unhidden(name, keys["operators"], names)
     return Model(name.text, name.place, **keys)

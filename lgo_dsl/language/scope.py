@@ -49,6 +49,9 @@ class Namespace(Generic[Meaning]):
             raise name.fault(f"'{name.text}' is already declared, on line {line}", "rename one")
         self._declared[name.text] = name, check
 
+    def declaration(self, name: str) -> Node:
+        return self._declared[name][0]
+
     def give_up_on(self, name: str) -> None:
         """Keep quiet about uses of a name whose declaration could not be read."""
         if name not in self._declared:

@@ -23,6 +23,7 @@ import cloudpickle
 
 from lgo_dsl import __version__
 from lgo_dsl.errors import InputError
+from lgo_dsl.workflow.running.environment import heal_cache, share_devices
 
 WORTH_A_PROCESS = 3.0  # seconds of searching, about what a new process takes to start
 LOOK = 0.2  # seconds between looks at an interrupt
@@ -109,8 +110,9 @@ class _Queue:
 
 
 def _on_processes(queue: _Queue, job: Job, jobs: int | None) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    others = min(jobs or cores or 1, len(queue.waiting)) - 1
+    from joblib import cpu_count  # It knows a container's quota.
+
+    others = min(jobs or cpu_count(), len(queue.waiting)) - 1
     lifeline, held = multiprocessing.Pipe(duplex=False)
     key, context = uuid4().hex, multiprocessing.get_context("spawn")  # A fork of JAX hangs.
 
@@ -189,6 +191,7 @@ def _receive(key: str, payload: bytes) -> None:
     version, _, pickled = payload.partition(b"\n")
     if version.decode() != __version__:
         raise InputError(f"a worker has lgo-dsl {__version__}, and this is {version.decode()}")
+    share_devices()
     _jobs.clear()
     _jobs[key] = cloudpickle.loads(pickled)  # It comes from the user's own process, not a file.
 
@@ -207,4 +210,5 @@ def _live_while(lifeline: Connection) -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    heal_cache()
     _in_thread(watch)
