@@ -106,6 +106,12 @@ def test_an_edited_copy_and_a_file_that_comes_during_the_search_are_kept(user, m
     assert Path("u/spec.lgo").read_text() == Path("u/report.html").read_text() == "mine"
 
 
+def test_a_finished_run_does_not_answer_for_other_settings(user):
+    assert run(user, "line.lgo").status == 0
+    outcome = run(user, "line.lgo", "--resume", "--set", "formula=x")
+    assert (outcome.status, "--set changed" in outcome.err) == (2, True)
+
+
 def test_force_replaces_a_run_of_the_first_format(user):
     shutil.copytree(ROOT / "tests" / "runs" / "format-1", "u")
     assert run(user, "line.lgo", "--force").status == 0

@@ -4,9 +4,10 @@ import hashlib
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -18,6 +19,9 @@ from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 from lgo_dsl.workflow.running.environment import keep_compiled_programs, share_devices
+
+if TYPE_CHECKING:
+    from lgo_dsl.result.records import Provenance
 
 
 class Options(NamedTuple):
@@ -56,20 +60,19 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     on_cpu = options.cluster or find(options.device).platform == "cpu"
     workers = Workers(options.jobs or (None if on_cpu else 1), options.cluster)
     require_baselines(spec.models)  # The provenance asks for their versions.
-    provenance = provenance_of(spec, dataset)
-    origin = {"the spec": provenance.spec_sha256, "the data": provenance.data_sha256}
+    provenance = replace(provenance_of(spec, dataset), settings=tuple(options.settings))
+    origin = _origin(provenance)
     with claimed(spec, options.out, options.force, options.resume) as folder:
         run = folder.path
         if options.resume and (run / RESULT_FILE).exists() and not checkpoints_in(run):
             if (result := load(run, plugins)).provenance:
-                hashes = result.provenance.spec_sha256, result.provenance.data_sha256
-                require_same(run, dict(zip(origin, hashes, strict=True)), origin)
+                require_same(run, _origin(result.provenance), origin)
             if result.partial:
                 raise InputError(f"{run} has lost its checkpoints; start anew with --force")
             warn([Notice("resume", f"{run} was already finished")])
             print_summary(spec, result)
             return
-        checkpoints = Checkpoints(run, origin | _setting_of(options, plugins))
+        checkpoints = Checkpoints(run, origin | _code_of(plugins))
         checkpoints.start(options.resume)
         try:
             with _progress() as progress, _halted_by_interrupt(workers.halt):
@@ -92,11 +95,17 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
         show(f"Saved in {run}")
 
 
-def _setting_of(options: Options, plugins: Plugins) -> dict[str, str]:
+def _origin(provenance: "Provenance") -> dict[str, str]:
+    origin = {"the spec": provenance.spec_sha256, "the data": provenance.data_sha256}
+    if provenance.settings is not None:
+        origin["--set"] = ";".join(provenance.settings)
+    return origin
+
+
+def _code_of(plugins: Plugins) -> dict[str, str]:
     """What else a run's result depends on."""
     sources = b"".join(file.read_bytes() for file in plugins.files)
     return {
-        "--set": ";".join(options.settings),
         "a --plugin file": hashlib.sha256(sources).hexdigest(),
         "the version of lgo-dsl": __version__,
     }

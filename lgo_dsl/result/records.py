@@ -108,6 +108,7 @@ class Provenance:
     spec_sha256: str
     data_sha256: str  # of the file; where there is none, of the values
     libraries: dict[str, str]  # the version of each
+    settings: tuple[str, ...] | None = None  # each KEY=VALUE that overrode the spec
 
 
 @dataclass(frozen=True)
