@@ -115,7 +115,8 @@ def test_any_formula_keeps_all_three(user, formula, first, second):
         fitted = user.run(spec_in(units, f"formula = {formula}"))
         answers.append(predicted := user.predict(fitted))
         retyped = user.run(spec_in(units, f"formula = {fitted.equation['text']}"))
-        assert retyped.equation["tree"] == fitted.equation["tree"]
+        assert retyped.equation["text"] == fitted.equation["text"]
+        assert user.predict(retyped) == pytest.approx(predicted, rel=1e-12)
         assert user.exported_python(fitted, columns) == pytest.approx(predicted, rel=1e-12)
         assert user.exported_sympy(fitted, columns) == pytest.approx(predicted, rel=1e-9, abs=1e-9)
         query = user.output("export", fitted.folder, "--format", "sql")

@@ -8,9 +8,9 @@ from lgo_dsl.audit.comparison import caveat
 from lgo_dsl.cli.terminal import heading, show, table
 from lgo_dsl.cli.thresholds import print_audit, print_thresholds
 from lgo_dsl.cli.trees import print_recovery, print_study
-from lgo_dsl.expression.lowering import taken_in_kelvin
 from lgo_dsl.expression.text import name_text, split_terms
 from lgo_dsl.families.kinds import headline
+from lgo_dsl.result.legend import Legend
 from lgo_dsl.result.numerals import interval_text, plural
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.wording import (
@@ -73,9 +73,7 @@ def _model(model: FittedModel, spec: Spec) -> None:
     equation, metrics = model.equation, metrics_of(model)
     held_out = f", each holding out {model.test:.0%} of the rows" if model.test else ""
     heading(f"Model {model.name}", f"{plural(len(model.runs), 'seed')}{held_out}")
-    _equation(equation, spec.target)
-    for name in taken_in_kelvin(equation.tree, spec.units):
-        show(f"  In a product, power or function, {name} is taken in kelvin.")
+    _equation(equation, spec.target, Legend.of(equation, spec.inputs, spec.target))
     rows = "Test" if model.test else "Training (no rows held out)"
     show(f"  {rows} {_figures(model, metrics)}   size {equation.size}")
     if calibration := calibration_of(model):
@@ -95,7 +93,7 @@ def _model(model: FittedModel, spec: Spec) -> None:
     print_audit(model.audit)
 
 
-def _equation(equation: Equation, target: Column) -> None:
+def _equation(equation: Equation, target: Column, legend: Legend) -> None:
     show()
     name = name_text(target.name)
     left, opening = name + f" [{target.unit}]" * bool(str(target.unit)), ""
@@ -108,6 +106,8 @@ def _equation(equation: Equation, target: Column) -> None:
     for term in lines[1:]:
         show(" " * (len(left) + 3 + len(opening)), (term, "bold"))
     show()
+    for line in (*map(" = ".join, legend.definitions.items()), *legend.notes):
+        show((f"  {line}", "dim"))
     params = [
         (
             p.name,

@@ -5,8 +5,9 @@ from math import pi
 
 from lgo_dsl.export.latex_text import symbol, unit_math, upright
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.text import ATOM, POWER, PRODUCT, SIGN, SUM, number_text
+from lgo_dsl.expression.text import ATOM, POWER, PRODUCT, SIGN, SUM
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable
+from lgo_dsl.result.numerals import with_power_of_ten
 from lgo_dsl.units.unit import Unit
 
 RELATIONS = {">=": r"\geq", "<=": r"\leq", "==": "=", "!=": r"\neq", ">": ">", "<": "<"}
@@ -21,7 +22,7 @@ _Math = tuple[str, int]  # and how tightly it binds
 
 
 def quantity_math(value: float, unit: Unit) -> str:
-    digits, _, exponent = number_text(value).partition("e")
+    digits, exponent = with_power_of_ten(value)
     math = _MULTIPLES_OF_PI.get(value, digits) + (rf" \times 10^{{{exponent}}}" if exponent else "")
     return math + (rf"\,{unit_math(unit)}" if unit.factors else "")
 

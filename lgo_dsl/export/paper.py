@@ -6,12 +6,11 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 from lgo_dsl.audit.anchors import GREEN, YELLOW, AuditRow
-from lgo_dsl.data.dataset import needed_by
 from lgo_dsl.export.latex import BREAK, definitions_latex
 from lgo_dsl.export.latex_math import RELATIONS, quantity_math
 from lgo_dsl.export.latex_text import escape, unit_math
 from lgo_dsl.expression.rounding import significant
-from lgo_dsl.expression.tree import names_in
+from lgo_dsl.result.legend import Legend
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.units.unit import ONE, Unit
 
@@ -84,13 +83,16 @@ def breakable(words: str) -> str:
 
 
 def _model(result: Result, model: FittedModel, equation: Equation) -> str:
-    needed = needed_by(names_in(equation.tree), result.schema.inputs)
-    derived = {column.name: column.definition for column in needed if column.definition}
+    legend = Legend.of(equation, result.schema.inputs, result.schema.target)
     text = _display(equation.latex, numbered=True)
-    if derived:
-        text += "with\n" + _display(definitions_latex(derived, equation.latex), numbered=False)
+    if legend.values:
+        text += "with\n" + _display(
+            definitions_latex(legend.values, equation.latex), numbered=False
+        )
     if signs := [meaning for sign, meaning in _SIGNS.items() if sign in text]:
         text += f"where {', and '.join(signs)}.\n"
+    if readings := legend.readings(breakable, _unit):
+        text += f"{{\\raggedright {readings}\\par}}\n"
     return text + _audit(model)
 
 

@@ -28,7 +28,9 @@ def rules_yaml(result: Result, model: FittedModel, equation: Equation) -> str:
         "data_sha256": origin and origin.data_sha256,
         "rows": result.rows,
         "target": _column(schema.target),
-        "inputs": [_column(each) for each in needed_by(names_in(equation.tree), schema.inputs)],
+        "inputs": [
+            _column(each) for each in needed_by(names_in(equation.prediction), schema.inputs)
+        ],
         "equation": text(equation.prediction),
         "rules": [_rule(gate, anchors, matches.get(gate)) for gate in equation.gates],
         "anchors": [_anchor(anchor) for anchor in anchors],

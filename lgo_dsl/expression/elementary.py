@@ -49,6 +49,15 @@ def _compare(library: str, test: Callable[[Any, Any], Any], x: Any, y: Any) -> A
     return arrays.where(unknown, x * arrays.nan, test(x, y))
 
 
+def _power(library: str, x: Any, y: Any) -> Any:
+    """NaN where a side is NaN, though the libraries have 1 for 1^NaN and for NaN^0."""
+    arrays = import_module(library)
+    value = arrays.power(x, y)
+    if isinstance(y, float) and abs(y) > 0:  # A fixed exponent, as most are, hides no NaN.
+        return value
+    return arrays.where(arrays.isnan(x) | arrays.isnan(y), arrays.nan, value)
+
+
 def _indicator(relation: str, x: Any, y: Any) -> Any:
     sympy = import_module("sympy")
     return sympy.Piecewise((1, sympy.Rel(x, y, relation)), (0, True))
@@ -77,7 +86,8 @@ ADD = _operator("+", 2, _kernel("add", operator.add, "sum"), "Sum.", True)
 SUBTRACT = _operator("-", 2, _kernel("subtract", operator.sub, "difference"), "Difference.", True)
 MULTIPLY = _operator("*", 2, _kernel("multiply", operator.mul, (_1, _1)), "Product.", True)
 DIVIDE = _operator("/", 2, _kernel("divide", operator.truediv, (_1, -_1)), "Quotient.", True)
-POWER = _operator("^", 2, _kernel("power", operator.pow, "power"), "Power.", True)
+_POWER = Kernel(partial(_power, "numpy"), partial(_power, "jax.numpy"), operator.pow, "power")
+POWER = _operator("^", 2, _POWER, "Power.", True)
 NEGATE = _operator("neg", 1, _kernel("negative", operator.neg, (_1,)), "")
 SQRT = _operator("sqrt", 1, _kernel("sqrt", "sqrt", (_1 / 2,)), "Square root.", True)
 ABS = _operator("abs", 1, _kernel("abs", "Abs", (_1,)), "Absolute value.")

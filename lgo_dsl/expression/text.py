@@ -1,8 +1,9 @@
-"""An expression as text in the spec language, which reads back as the same expression."""
+"""An expression as text in the spec language, which reads back with the same value."""
 
 import re
 
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.signs import plain_signs
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable
 from lgo_dsl.units.unit import Unit
 
@@ -22,6 +23,11 @@ PRECEDENCE = {
 
 
 def text(expression: Expression) -> str:
+    return verbatim(plain_signs(expression))
+
+
+def verbatim(expression: Expression) -> str:
+    """Node for node, with each sign where the tree has it."""
     match expression:
         case Variable(name):
             return name_text(name)
@@ -32,7 +38,7 @@ def text(expression: Expression) -> str:
         case Call(op.NOT, (Level(name, label),)):
             return f"{name_text(name)} != {label_text(label)}"
     parts = [
-        f"({text(each)})" if needs_brackets(expression, index) else text(each)
+        f"({verbatim(each)})" if needs_brackets(expression, index) else verbatim(each)
         for index, each in enumerate(expression.arguments)
     ]
     operator = expression.operator
@@ -61,7 +67,7 @@ def needs_brackets(call: Call, index: int) -> bool:
     outer, inner = PRECEDENCE[call.operator], precedence(argument)
     if outer == POWER:
         has_unit = isinstance(argument, Number) and bool(argument.unit.factors)
-        return inner < ATOM or (has_unit and text(argument).endswith("]"))
+        return inner < ATOM or (has_unit and verbatim(argument).endswith("]"))
     if outer == SIGN:
         return inner <= SIGN or isinstance(argument, Number)
     if outer == OR and inner == AND:

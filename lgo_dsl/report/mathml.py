@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from lgo_dsl.language.parse import parse_part
 from lgo_dsl.language.syntax import Node
+from lgo_dsl.result.numerals import with_power_of_ten
 
 _SIGNS = {"-": "−", "*": "⋅", ">=": "≥", "<=": "≤", "==": "=", "!=": "≠"}
 _LOGIC = ("and", "or", "not")
@@ -75,7 +76,7 @@ def _math(node: Node) -> Markup:
         return _tag("mfrac", _bare(node[0]), _bare(node[2]))
     if sign == "^":
         base = _value(node[0])
-        is_wide = node[0].kind == "number" and "e" in node[0][0].token
+        is_wide = node[0].kind == "number" and with_power_of_ten(float(node[0][0].token))[1]
         return _tag("msup", _fenced("()", base) if is_wide else base, _bare(node[2]))
     return _tag("mrow", operand(node[0]), _sign(sign, "infix"), operand(node[2]))
 
@@ -90,7 +91,7 @@ def _call(name: str, arguments: list[Markup]) -> Markup:
 
 
 def _number(node: Node) -> Markup:
-    digits, _, exponent = node[0].token.partition("e")
+    digits, exponent = with_power_of_ten(float(node[0].token))
     parts = [_tag("mn", digits)]
     if exponent:
         power = _tag("msup", _tag("mn", "10"), _tag("mn", exponent.replace("-", "−")))

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from lgo_dsl.audit.anchors import anchored
 from lgo_dsl.audit.comparison import caveat
-from lgo_dsl.data.dataset import Dataset, needed_by
+from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.export.study import count_text, matrix_of
 from lgo_dsl.expression.elementary import is_condition
-from lgo_dsl.expression.lowering import taken_in_kelvin
-from lgo_dsl.expression.text import name_text, quantity_text, text
-from lgo_dsl.expression.tree import Number, Variable, names_in, operators_in, walk
+from lgo_dsl.expression.text import name_text, text
+from lgo_dsl.expression.tree import walk
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import headline
 from lgo_dsl.report import curves, figures
@@ -22,7 +20,8 @@ from lgo_dsl.report.files import FIGURE_KINDS, figure_stem
 from lgo_dsl.report.mathml import typeset
 from lgo_dsl.report.methods import methods
 from lgo_dsl.result import numerals, wording
-from lgo_dsl.result.records import Equation, FittedModel, Result
+from lgo_dsl.result.legend import Legend
+from lgo_dsl.result.records import FittedModel, Result
 from lgo_dsl.spec import Generated, Spec
 
 MOST_PANELS = 18
@@ -42,16 +41,18 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
             drawings = _drawings(spec, result, fitted, dataset, stem)
         pdfs |= {f"{stem}-{kind}.pdf": each.pdf for kind, each in drawings.items()}
         equation = fitted.equation
+        legend = Legend.of(equation, spec.inputs, spec.target)
         sections.append(
             {
                 "model": fitted,
                 "svg": {kind: each.svg for kind, each in drawings.items()},
                 "exposure": equation.exposure and typeset(f"({text(equation.exposure)})")[0],
                 "terms": typeset(equation.shown),
-                "definitions": _definitions(equation, spec),
-                "inputs": needed_by(names_in(equation.prediction), spec.inputs),
+                "definitions": [
+                    (typeset(left)[0], typeset(right)) for left, right in legend.definitions.items()
+                ],
+                "notes": legend.notes,
                 "has_conditions": any(map(is_condition, walk(equation.tree))),
-                "in_kelvin": taken_in_kelvin(equation.tree, spec.units),
                 "methods": methods(spec, model, fitted, result, dataset),
             }
         )
@@ -84,26 +85,6 @@ def _drawings(
         "fit": figures.fit_figure(curves.predictions(spec, model, dataset), spec.target),
     }
     return {kind: render(each, stem + kind) for kind in FIGURE_KINDS if (each := drawn[kind])}
-
-
-def _definitions(equation: Equation, spec: Spec) -> list[tuple[Markup, list[Markup]]]:
-    """What each operator, derived input and named constant of the equation stands for."""
-    lets = [each for each in needed_by(names_in(equation.tree), spec.inputs) if each.definition]
-    trees = [equation.tree, *(each.definition for each in lets if each.definition)]
-    meanings = {
-        text(operator(*(Variable(name) for name, _ in operator.parameters))): text(operator.body)
-        for tree in trees
-        for operator in operators_in(tree)
-        if operator.body is not None
-    }
-    meanings |= {name_text(each.name): text(each.definition) for each in lets if each.definition}
-    meanings |= {
-        name_text(node.name): quantity_text(node.value, node.unit)
-        for tree in trees
-        for node in walk(tree)
-        if isinstance(node, Number) and node.name and node.name != "pi"
-    }
-    return [(typeset(name)[0], typeset(meaning)) for name, meaning in meanings.items()]
 
 
 def _environment() -> Environment:

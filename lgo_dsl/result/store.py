@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression.dimensions import Inference, UnitClash
+from lgo_dsl.expression.text import text, verbatim
 from lgo_dsl.expression.tree import Expression, Level, Operator, Variable, walk
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result.codec import Decoder, Encoder, Malformed
@@ -23,9 +24,9 @@ def to_json(result: Result) -> str:
     encoder = Encoder()
     document = {"format": FORMAT, **encoder.encode(result)}
     document |= {"units": encoder.units, "operators": encoder.operators}
-    text = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
+    written = json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
     # One line for each leaf of a tree, not three or four.
-    return re.sub(r'\{\n +"(input|number)": [^{}]*\n +\}', _one_line, text) + "\n"
+    return re.sub(r'\{\n +"(input|number)": [^{}]*\n +\}', _one_line, written) + "\n"
 
 
 def _one_line(match: re.Match[str]) -> str:
@@ -101,7 +102,10 @@ def _check(result: Result) -> None:
             raise Malformed(f"the fill of '{column.name}' is of the wrong kind")
     for model in result.models:
         for equation in (model.equation, *model.front):
-            _check_expression(equation.tree, inputs, target)
+            _check_expression(equation.prediction, inputs, target)
+            # Earlier releases left each sign where the tree has it.
+            if equation.text not in (text(equation.tree), verbatim(equation.tree)):
+                raise Malformed(f"the `text` and the `tree` of model '{model.name}' disagree")
 
 
 def _check_expression(expression: Expression, inputs: tuple[Column, ...], gives: Column) -> None:

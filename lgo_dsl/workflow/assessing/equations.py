@@ -7,6 +7,7 @@ import numpy as np
 
 from lgo_dsl.audit.gates import GateFinder, argument_key
 from lgo_dsl.export.latex import equation_latex
+from lgo_dsl.expression.calculator import ABSOLUTE_ZEROS, for_calculator
 from lgo_dsl.expression.dimensions import Inference
 from lgo_dsl.expression.rounding import rounded
 from lgo_dsl.expression.text import text
@@ -18,6 +19,7 @@ from lgo_dsl.result.records import Equation, FittedParam
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.select.criterion import front_of
 from lgo_dsl.spec import Spec
+from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.running.searching import simplified
 
 
@@ -44,9 +46,11 @@ def describe(
     }
     noise = 1.0 if family.link else fit.root_mean_square if fit else 0.0
     tolerance = max(0.01 * noise, 1e-7 * spread)
-    shown = rounded(tree, some.predict, tolerance, slacks)
+    typed = for_calculator(tree, problem.units, problem.target_unit)
+    shown = rounded(typed, some.predict, tolerance, slacks | ABSOLUTE_ZEROS)
     fitted = tuple(FittedParam(name, number.value, number.unit) for name, number in params.items())
-    latex = equation_latex(spec.target.name, shown, family.link, spec.target.exposure)
+    exposure = spec.target.exposure and for_calculator(spec.target.exposure, spec.units, ONE)
+    latex = equation_latex(spec.target.name, shown, family.link, exposure)
     return Equation(
         text(tree),
         text(shown),
@@ -57,7 +61,7 @@ def describe(
         fit,
         tree,
         family.link,
-        spec.target.exposure,
+        exposure,
     )
 
 

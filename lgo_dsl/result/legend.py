@@ -1,0 +1,64 @@
+"""What stands under a printed equation, so that it can be worked out from a row of the table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from lgo_dsl.data.dataset import needed_by
+from lgo_dsl.expression.calculator import for_calculator
+from lgo_dsl.expression.lowering import taken_in_kelvin
+from lgo_dsl.expression.text import name_text, text
+from lgo_dsl.expression.tree import Expression, Number, Variable, names_in, operators_in, walk
+from lgo_dsl.result.records import Equation
+from lgo_dsl.spec import Column, units_of
+from lgo_dsl.units.unit import Unit
+
+
+@dataclass(frozen=True)
+class Legend:
+    operators: dict[str, Expression]  # each one's body, by its call as text
+    values: dict[str, Expression]  # of the lets and consts, by name
+    columns: tuple[Column, ...]
+    in_kelvin: list[str]  # the inputs that the params take so, though the printed equation does not
+
+    @staticmethod
+    def of(equation: Equation, inputs: Sequence[Column], target: Column) -> "Legend":
+        needed = needed_by(names_in(equation.prediction), inputs)
+        units = units_of(needed)
+        lets = {c.name: for_calculator(c.definition, units, c.unit) for c in needed if c.definition}
+        trees = [for_calculator(equation.prediction, units, target.unit), *lets.values()]
+        operators = {
+            text(operator(*(Variable(name) for name, _ in operator.parameters))): operator.body
+            for tree in trees
+            for operator in operators_in(tree)
+            if operator.body is not None
+        }
+        consts = {
+            node.name: replace(node, name=None)
+            for tree in (*trees, *operators.values())
+            for node in walk(tree)
+            if isinstance(node, Number) and node.name and node.name != "pi"
+        }
+        in_kelvin = taken_in_kelvin(equation.tree, units) if equation.params else []
+        return Legend(operators, {**lets, **consts}, (target, *needed), in_kelvin)
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        """Both sides of each, in the spec language."""
+        named = {name_text(name): value for name, value in self.values.items()}
+        return {left: text(right) for left, right in (self.operators | named).items()}
+
+    @property
+    def notes(self) -> list[str]:
+        params = f"The params are those of the equation with {', '.join(self.in_kelvin)} in kelvin."
+        return list(filter(None, (self.readings(), params if self.in_kelvin else "")))
+
+    def readings(self, words: Callable[[str], str] = str, unit: Callable[[Unit], str] = str) -> str:
+        """A sentence on the number that each column stands for, in a format's words and units."""
+        clauses = []
+        for column in self.columns:
+            since = f" since {words(column.origin)}" if column.origin else ""
+            if column.positive is not None:
+                clauses.append(f"{words(column.name)} is 1 for {words(column.positive)}")
+            elif column.unit.factors:
+                clauses.append(f"{words(column.name)} is in {unit(column.unit)}{since}")
+        return f"Here {', '.join(clauses)}." if clauses else ""
