@@ -50,5 +50,6 @@ def test_distance_over_speed_comes_out_in_hours(user, units, factors):
     columns = {f"d [{length}]": d * factors[0], f"v [{speed}]": v * factors[1], "y": d / v + 0.5}
     fitted = fit(user, columns, "y: [h]")
     wait = {"km": "0.5 [h]", "m": "1800 [s]"}[length]
-    assert sorted(fitted.equation["shown"].split(" + ")) == [wait, "d / v"]
+    assert sorted(fitted.equation["text"].split(" + ")) == [wait, "d / v"]
+    assert "0.5 [h]" in fitted.equation["shown"]
     assert user.predict(fitted) == pytest.approx(d / v + 0.5)
