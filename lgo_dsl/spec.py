@@ -12,6 +12,8 @@ from lgo_dsl.expression.architecture import Network
 from lgo_dsl.expression.tree import Expression, Hole, Number, Operator, names_in
 from lgo_dsl.units.unit import ONE, Unit
 
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -24,6 +26,8 @@ class Dialect:
     missing_values: tuple[str, ...] = ()
     sheet: str | int | None = None  # of a workbook: its name, or its place counted from 1
     label_case: Literal["ignore", "keep"] = "ignore"
+    dates: DateOrder | None = None  # of a date such as 03/04/2021
+    detection_limit: Literal["limit", "half", "missing"] | None = None  # what <0.5 is read as
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Data:
     weight: "Column | None" = None
     weight_kind: Literal["frequency", "sampling"] = "frequency"
     group: "Column | None" = None
+    infers_groups: bool = True  # whether subjects and copies are looked for
+    real_values: tuple[float, ...] | Literal["all"] = ()  # that are no codes for a missing value
 
     @property
     def design(self) -> "tuple[Column, ...]":
@@ -172,6 +178,10 @@ class Spec:
 
 def units_of(columns: tuple[Column, ...]) -> dict[str, Unit]:
     return {column.name: column.unit for column in columns if column.kind != "category"}
+
+
+def is_time(unit: Unit) -> bool:
+    return unit.dimension == (("time", 1),)
 
 
 def canonical_label(text: str) -> str:

@@ -16,6 +16,8 @@ import sympy
 from hypothesis import HealthCheck, settings
 
 from lgo_dsl.cli.app import main
+from lgo_dsl.operators.plugins import Plugins
+from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
 settings.register_profile(
     "seeded",
@@ -116,6 +118,12 @@ class User:
         assert outcome.status == 0, outcome.err
         result = json.loads((folder / "result.json").read_text("utf-8"))
         return Fitted(folder, outcome.out, outcome.err, result)
+
+    def rows(self, spec):
+        """The rows that a spec's text reads, and the warnings as one text."""
+        path = self.folder / self.write("spec.lgo", spec)
+        dataset, notices = read_rows(*open_spec(path, Plugins()))
+        return dataset, "\n".join(notice.message for notice in notices)
 
     def refusal(self, spec, command="check"):
         """The message with which a spec is refused."""

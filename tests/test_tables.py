@@ -1,5 +1,8 @@
+import bz2
 import csv
+import gzip
 import io
+import lzma
 
 import numpy as np
 import pytest
@@ -49,6 +52,20 @@ def rows_of(user, content, keys=""):
         CLEAN.replace("1234", "1'234").replace(",a,", ', "a",'),
         CLEAN.replace("Größe", '"Größe\n[kg]"'),
         CLEAN.replace(",a,", ", A ,"),
+        CLEAN.replace(",", "   ").replace("\n", " \n  "),
+        "Größe and y of each kind, in March\n# " + CLEAN.replace(",", " "),
+        '"Größe" "kind" "y"\n"1" 1.5 "a" 2.5\n"7" 2 "b" 2\n"9" 1234.25 "a" 1235.25\n',
+        "Größe\tkind\ty\n1\t1.5\ta\t2.5\n2\t2\tb\t2\n3\t1234.25\ta\t1235.25\n",
+        "```csv\n" + CLEAN + "# checked\n```\n",
+        CLEAN.replace("y\n", "y\nkg,,-\n"),
+        CLEAN.replace("y\n", "y\n(kg),text,[m/s]\n"),
+        CLEAN.replace("Größe,kind,y", "Sample,,y\nGröße,kind,"),
+        CLEAN.replace("1.5,", "1500 g,").replace("\n2,", "\n2kg,"),
+        CLEAN.replace(",2.5", ",$2.50").replace("1235.25", '"$1,235.25"'),
+        "Größe;kind;y\n1,5;a;2,50 €\n2;b;2,00 €\n1234,25;a;1.235,25\u00a0€\n",
+        gzip.compress(CLEAN.encode("cp1252"), mtime=0),
+        bz2.compress(CLEAN.encode()),
+        lzma.compress(CLEAN.encode()),
         '"y","Größe","kind"\n"2,5","1,5","a"\n2,2,b\n"1235,25","1234,25",a',
     ],
 )
@@ -65,7 +82,6 @@ def test_a_table_as_people_save_it_is_the_clean_table(content, user):
         (CLEAN + "1,5,a,1\n", ["data.csv:5", "4 cells"]),
         (CLEAN + "1,a\n", ["data.csv:5", "2 cells"]),
         (CLEAN + '1,"a,1\n2,b,2\n3,b",2\n', ["data.csv:5", "quote"]),
-        (CLEAN + "1237.75,Total,1239.75\n", ["data.csv:5", "'Total'"]),
         (CLEAN + "y,kind,Größe\n1,a,2\n", ["data.csv:5: 'y'"]),
         ('Größe,kind,y\n"1,234",a,1\n2,b,2\n', ["data.csv:2", "decimal ="]),
         ("Größe;kind;y\n1.234;a;1\n2;b;2\n", ["data.csv:2", "decimal ="]),
@@ -74,6 +90,14 @@ def test_a_table_as_people_save_it_is_the_clean_table(content, user):
         (CLEAN.replace("Größe", "Größe [lb]"), ["spec.lgo:2", "[lb]", "[kg]"]),
         (CLEAN.replace("Größe", "Größe [mmol/L]"), ["spec.lgo:2", "[mmol/L]"]),
         (CLEAN + "37%,a,1\n", ["data.csv:5: '37%'", "[%]"]),
+        (CLEAN.replace("y\n", "y\nlb,,\n"), ["spec.lgo:2", "[lb]", "[kg]"]),
+        (CLEAN + "3 mL,a,1\n", ["data.csv:5: '3 mL'", "[kg]"]),
+        (CLEAN + "3,a,1 mg\n", ["data.csv:5: '1 mg'", "declare the column's unit"]),
+        (CLEAN + "3,a,$1\n3,a,1 €\n", ["data.csv:6: '1 €'", "another currency"]),
+        (CLEAN + "<0.5,a,1\n", ["data.csv:5: '<0.5'", "detection_limit = half"]),
+        (CLEAN + "3,a,2020-01-03\n", ["data.csv:5", "a unit of time"]),
+        ("Größe,kind,y\n1,5,a,1\n2,5,b,2\n", ["data.csv:2", "4 cells"]),
+        (CLEAN + "1,a\0,2\n", ["data.csv:5", "NUL"]),
         ("Größe,kind,y,y\n1,a,1,2\n2,b,1,2\n", ["columns 3 and 4"]),
         (CLEAN.replace(",a,", ",A1,"), ["spec.lgo:5", "no row has the label 'a'"]),
         ("Größe,kind,y\n", ["spec.lgo:1", "there are 0"]),
@@ -92,6 +116,7 @@ def test_a_fault_in_a_table_is_named_with_its_place(content, parts, user):
     [
         (CLEAN + "\nWard 8\n" + CLEAN, [1.5, 2, 1234.25] * 2, "data.csv:7: the header comes again"),
         (CLEAN + ",,\nSource: us,,\n", [1.5, 2, 1234.25], "data.csv:6: 'Source: us' is passed"),
+        (CLEAN + "1237.75,Total,1239.75\n", [1.5, 2, 1234.25], "data.csv:5: the row 'Total'"),
         (CLEAN + "3,a.,1\n", [1.5, 2, 1234.25, 3], "'a' and 'a.' are read as different labels"),
     ],
 )

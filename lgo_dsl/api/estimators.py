@@ -75,7 +75,10 @@ class _Estimator(BaseEstimator):
         check_consistent_length(frame, y)
         taken = distinct_names(frame.columns)
         *_, header, weight = distinct_names([*taken, target.name, "sample_weight"])
-        table, data_keys = frame.copy(deep=False), "missing = error; label_case = keep"
+        table, data_keys = (
+            frame.copy(deep=False),
+            "missing = error; label_case = keep; real_values = all",
+        )
         table[header] = y
         if sample_weight is not None:
             table[weight] = _check_sample_weight(sample_weight, y, ensure_non_negative=True)

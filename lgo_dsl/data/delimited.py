@@ -4,49 +4,48 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
+from bs4.dammit import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
-from lgo_dsl.data.layout import Row
+from lgo_dsl.data.headings import Header, Row
 from lgo_dsl.errors import InputError
 
-STRETCH = 2**20
+ENCODINGS = ("utf-8", "windows-1252", "latin-1")  # The first that is valid wins.
+SAMPLED_ROWS = 50
 
 
-def encoding_of(path: Path, content: bytes) -> str:
-    # On a whole large file, the library takes five times its size. The first stretch that is not
-    # ASCII tells as much, and ends where it cuts no letter in two.
-    starts = range(0, len(content), STRETCH)
-    start = next((i for i in starts if not content[i : i + STRETCH].isascii()), 0)
-    ends = (i for i in range(start + STRETCH, len(content), 2) if content[i - 2 : i].isascii())
-    decoded = charset_normalizer.from_bytes(
-        content[start : next(ends, None)],
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1,
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as such")
-    return decoded.encoding
+def decoded(path: Path, content: bytes, encoding: str | None = None) -> str:
+    """The text in the stated encoding; or else by its byte order mark, as UTF-8 or as Windows'."""
+    try:
+        text = (
+            content.decode(encoding)
+            if encoding
+            else UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or ""
+        )
+    except UnicodeError as error:
+        raise InputError(f"cannot read {path}: {error}; the key `encoding` names another") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        cause = "a NUL character, which text in UTF-8, UTF-16 or Windows-1252 does not hold"
+        raise InputError(f"{path}:{line}: this has {cause}; save the file as such")
+    return text.removeprefix("\ufeff")
 
 
 @dataclass(frozen=True)
 class Delimited:
     path: Path
-    content: bytes
-    encoding: str
+    content: bytes  # in UTF-8
     separator: str
 
     def rows(self) -> Iterator[Row]:
-        text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
+        text = io.TextIOWrapper(io.BytesIO(self.content), "utf-8", newline="")
         reader, line = csv.reader(text, delimiter=self.separator, skipinitialspace=True), 1
         try:
-            if text.read(1) != "\ufeff":
-                text.seek(0)
             for cells in reader:
                 if reader.line_num > line and _holds_rows(cells, self.separator):
                     raise csv.Error("this cell takes in the next rows")
@@ -54,9 +53,20 @@ class Delimited:
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{self.path}:{line}: {error}; is a quote left open?") from None
-        except UnicodeError as error:
-            cause = f"{error}; the key `encoding` names another"
-            raise InputError(f"cannot read {self.path}: {cause}") from None
+
+    def has_row_names(self, header: Header) -> bool:
+        """Whether each row starts with a name that has no header, as R's write.table has it."""
+        below = islice(self.rows(), header.index + 1, header.index + 1 + SAMPLED_ROWS)
+        rows = [(line, row) for line, row in below if row]
+        if {len(row) - len(header.names) for _, row in rows} != {1}:
+            return False
+        names = [row[0] for _, row in rows]
+        if len(set(names)) < len(names) or not all(row[-1].strip() for _, row in rows):
+            return False
+        # Rows with a bare decimal comma, or with a last column unnamed, have a cell too many too.
+        first = next(islice(io.BytesIO(self.content), rows[0][0] - 1, None), b"")
+        counts = names == [str(number + 1) for number in range(len(names))]
+        return first.startswith(b'"') or (self.separator != "," and counts)
 
     def columns(self, skip: int, width: int) -> list[pa.ChunkedArray] | None:
         """All below the first `skip` lines, if each line is one row of that many plain cells."""
@@ -64,7 +74,7 @@ class Delimited:
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(self.content),
-                arrow_csv.ReadOptions(skip_rows=skip, column_names=names, encoding=self.encoding),
+                arrow_csv.ReadOptions(skip_rows=skip, column_names=names),
                 arrow_csv.ParseOptions(delimiter=self.separator),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )

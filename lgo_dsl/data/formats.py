@@ -1,92 +1,118 @@
-"""Files that are not text: Excel workbooks, Parquet and SAS transport. Each reader loads on use."""
+"""Files that are not plain text, known by their first bytes. Each reader loads on use."""
 
 import io
+import lzma
 import re
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from decimal import Decimal
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from lgo_dsl.data.layout import Row
 from lgo_dsl.errors import InputError
 
-# A file is known by its first bytes, whatever its name.
-WORKBOOK = b"PK\x03\x04"
-PARQUET = b"PAR1\x15"
-TRANSPORT = b"HEADER RECORD*******LIB"
+ZIP = b"PK\x03\x04"
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-TRANSPORT_RECORD = 80
+PARQUET, FEATHER = b"PAR1\x15", b"ARROW1\0"
+TRANSPORT, TRANSPORT_RECORD = b"HEADER RECORD*******LIB", 80
 
-NUMERIC = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY", "zstd": rb"\x28\xb5\x2f\xfd"}
+_XZ = b"\xfd7zXZ"
+_STATISTICAL = {  # by pyreadstat's reader
+    "read_sav": ("an SPSS file", rb"\$FL[23]@"),
+    "read_dta": ("a Stata file", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+    "read_sas7bdat": ("a SAS file", rb"\0{12}\xc2\xea\x81\x60"),
+}
 
 
 class NoSheet(InputError):
     pass
 
 
-def read_typed(path: Path, content: bytes) -> Any:
-    """The columns of a file that stores them with their types; None for any other file."""
-    if content.startswith(PARQUET):
-        from pyarrow import parquet
+@dataclass(frozen=True)
+class Typed:
+    """Columns that are stored with their types."""
 
-        with _reading(path, "a Parquet file"):
-            table = parquet.ParquetFile(pa.BufferReader(content)).read()
-        index = re.compile(r"__index_level_\d+__")  # Pandas saves its row labels so.
-        return table.select([i for i, n in enumerate(table.column_names) if not index.match(n)])
+    frame: Any
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # by header
+
+
+def unpacked(path: Path, content: bytes) -> bytes:
+    """What a compressed file, or an archive of one file, holds."""
+    with reading(path, "a compressed file"):
+        for compression, start in _COMPRESSIONS.items():
+            if re.match(start, content):
+                return bytes(pa.input_stream(pa.py_buffer(content), compression).read())
+        if content.startswith(_XZ):
+            return lzma.decompress(content)
+        if content.startswith(ZIP) and zipfile.is_zipfile(io.BytesIO(content)):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            files = [name for name in archive.namelist() if not re.match("__MACOSX/|.*/$", name)]
+            if len(files) == 1:
+                return archive.read(files[0])
+    return content
+
+
+def read_typed(path: Path, content: bytes) -> dict[str, Typed]:
+    """The tables of a file that stores types, by name; none for any other file."""
+    if content.startswith((PARQUET, FEATHER)):
+        return {"": Typed(_read_arrow(path, content))}
     if content.startswith(TRANSPORT):
-        import pyreadstat  # Pandas would read each 0 as 5.4e-79.
-
-        if len(content) % TRANSPORT_RECORD:
-            raise InputError(f"{path} is cut short: a SAS transport file ends on a whole record")
-        with _reading(path, "a SAS transport file"):
-            with suppress(UnicodeError):  # The file does not say how its text is encoded.
-                return pyreadstat.read_xport(io.BytesIO(content))[0]
-            return pyreadstat.read_xport(io.BytesIO(content), encoding="WINDOWS-1252")[0]
-    if content.startswith(OLD_WORKBOOK):
-        raise InputError(f"{path} is an .xls workbook, or has a password; save it as plain .xlsx")
-    return None
-
-
-def read_sheets(
-    path: Path, content: bytes, decimal: str, hidden: bool
-) -> dict[str, Callable[[], Iterator[Row]]]:
-    """What gives each sheet's rows as text, in which a number keeps all its digits."""
-    import openpyxl
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # Some programs state them wrongly.
-        width = 0
-        with _reading(path, "an .xlsx workbook"):
-            for line, cells in enumerate(sheet.iter_rows(), 1):
-                width = max(width, len(cells))
-                yield line, [_text(cell, decimal) for cell in cells] + [""] * (width - len(cells))
-
-    with _reading(path, "an .xlsx workbook"):
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    shown = (each for each in book.worksheets if hidden or each.sheet_state == "visible")
-    return {sheet.title: partial(rows, sheet) for sheet in shown}
-
-
-def _text(cell: Any, decimal: str) -> str:
-    value = cell.value
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value)
-    # A cell that shows 37% holds 0.37. A quoted or escaped sign is only a label.
-    if "%" in cell.number_format and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-        return f"{Decimal(repr(value)).scaleb(2):f}%".replace(".", decimal)
-    return repr(value).replace(".", decimal)
+        return {
+            name: _read_statistical(path, member, "read_xport", "a SAS transport file")
+            for name, member in _members(path, content)
+        }
+    for reader, (kind, start) in _STATISTICAL.items():
+        if re.match(start, content):
+            return {"": _read_statistical(path, content, reader, kind)}
+    return {}
 
 
 @contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
+def reading(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # On a damaged file, these libraries may raise anything.
         raise InputError(f"cannot read {path} as {kind}: {error}") from None
+
+
+def _read_arrow(path: Path, content: bytes) -> Any:
+    from pyarrow import feather, parquet
+
+    with reading(path, "a Parquet or Feather file"):
+        source = pa.BufferReader(content)
+        is_parquet = content.startswith(PARQUET)
+        table = parquet.ParquetFile(source).read() if is_parquet else feather.read_table(source)
+    index = re.compile(r"__index_level_\d+__")  # Pandas saves its row labels so.
+    table = table.select([i for i, name in enumerate(table.column_names) if not index.match(name)])
+    # To Arrow alone, a pandas period is a bare count.
+    has_periods = any(b"pandas.period" in (each.metadata or {}).values() for each in table.schema)
+    return table.to_pandas() if has_periods else table
+
+
+def _members(path: Path, content: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each member as a file of its own. pyreadstat would read the second as rows of the first."""
+    if len(content) % TRANSPORT_RECORD:
+        raise InputError(f"{path} is cut short: a SAS transport file ends on a whole record")
+    found = re.finditer(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER", content)
+    starts = [each.start() for each in found if not each.start() % TRANSPORT_RECORD] or [0]
+    for start, end in zip(starts, [*starts[1:], None], strict=True):
+        member = content[start:end]
+        name = member[2 * TRANSPORT_RECORD + 8 :][: 32 if member[24:26] == b"V8" else 8]
+        yield name.decode("latin-1").strip(), content[: starts[0]] + member
+
+
+def _read_statistical(path: Path, content: bytes, reader: str, kind: str) -> Typed:
+    import pyreadstat  # Pandas would read each 0 of a transport file as 5.4e-79.
+
+    def read(**options: str) -> Typed:
+        frame, about = getattr(pyreadstat, reader)(io.BytesIO(content), **options)
+        return Typed(frame, about.variable_value_labels)
+
+    with reading(path, kind):
+        with suppress(UnicodeError):  # A transport file does not say how its text is encoded.
+            return read()
+        return read(encoding="WINDOWS-1252")

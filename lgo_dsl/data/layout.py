@@ -1,51 +1,17 @@
-"""Where the table stands among the rows of a file: titles, the header, the body and notes."""
+"""The body of a table, among the blank rows, captions and notes below its header."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lgo_dsl.data.headings import Header, Row
 from lgo_dsl.errors import InputError, Notice
-from lgo_dsl.spec import header_key, header_keys
+from lgo_dsl.spec import header_key
 
-HEADER_SEARCH_ROWS = 50
 BATCH_CELLS = 100_000  # Only so many cells are Python strings at one time.
-SUMMARIES = frozenset(["total", "totals", "grand total", "sum", "mean", "average"])
-
-Row = tuple[int, list[str]]  # its line, and its cells
-
-
-@dataclass(frozen=True)
-class Header:
-    """The row that looks most like the header."""
-
-    index: int = 0
-    matches: int = 0  # how many of the wanted headers it holds
-    cells: int = 0
-    is_sought: bool = False  # whether any header was wanted
-
-    @property
-    def merit(self) -> tuple[int, int]:
-        """With nothing else to go by, a title has one cell and a header more."""
-        return self.matches, min(self.cells, 2)
-
-    @property
-    def fitness(self) -> tuple[int, int]:
-        return (self.matches, self.cells) if self.matches else self.merit
-
-
-def find_header(rows: Iterable[Row], skip: int, wanted: Sequence[str]) -> Header:
-    keys, found = set(map(header_key, wanted)), [Header(skip)]
-    with suppress(InputError):  # Then the separator is another, or `gather` names the fault.
-        for index, (_, row) in islice(enumerate(rows), skip, skip + HEADER_SEARCH_ROWS):
-            cells = [cell for cell in row if cell.strip()]
-            matches = len(keys & {key for cell in cells for key in header_keys(cell)})
-            found.append(Header(index, matches, len(cells), bool(wanted)))
-    return max(found, key=lambda header: header.fitness)
 
 
 def gather(
@@ -55,35 +21,24 @@ def gather(
     header: Header,
     keep_empty: bool,
     at_once: Callable[[int, int], list[pa.ChunkedArray] | None] | None = None,
-) -> tuple[list[str], list[pa.ChunkedArray], Sequence[int], tuple[Notice, ...]]:
-    """The headers, the columns below them, each row's line, and what was passed over.
+) -> tuple[list[pa.ChunkedArray], Sequence[int], tuple[Notice, ...]]:
+    """The columns below the header, each row's line, and what was passed over.
 
     `at_once` may give the columns below a line much sooner than `rows` can.
     """
-    line, first = next(islice(rows, header.index, None), (0, []))
-    headers = [cell.strip() for cell in first]
-    while headers and not headers[-1]:
-        headers.pop()
-    if not headers:
+    line, last = next(islice(rows, header.index, None), (0, []))
+    if not (headers := [names[0] for names in header.names]):
         raise InputError(f"{file} holds no table")
     if is_absent := header.is_sought and not header.matches:
         rows = iter(())  # The absent header is the fault to name.
     notices: list[Notice] = []
-    is_plain = not is_absent and not any("\n" in cell or "\r" in cell for cell in first)
+    is_plain = not is_absent and not any("\n" in cell or "\r" in cell for cell in last)
     columns = at_once(line, len(headers)) if at_once and is_plain else None
     if columns and _is_all_data(columns, headers):
-        lines: Sequence[int] = range(line + 1, line + 1 + len(columns[0]))
-    else:
-        columns = None  # Its memory is needed.
-        body = _checked(_body(rows, headers, keep_empty, origin, notices), len(headers), origin)
-        columns, lines = _in_batches(body, len(headers))
-    for column in columns if lines else ():
-        last = column[-1].as_py()
-        is_summary = last.strip(" :").casefold() in SUMMARIES
-        if is_summary and pc.sum(pc.equal(column, last)).as_py() == 1:
-            message = f"the row '{last}' seems to sum up the others; remove it"
-            raise InputError(f"{origin}{lines[-1]}: {message}")
-    return headers, columns, lines, tuple(notices)
+        return columns, range(line + 1, line + 1 + len(columns[0])), ()
+    columns = None  # Its memory is needed.
+    body = _checked(_body(rows, headers, keep_empty, origin, notices), len(headers), origin)
+    return *_in_batches(body, len(headers)), tuple(notices)
 
 
 def _is_all_data(columns: list[pa.ChunkedArray], headers: list[str]) -> bool:
@@ -114,6 +69,8 @@ def _body(
     blank = [""] * len(headers)
     keys, start = list(map(header_key, headers)), headers[0].casefold()
     for line, row in rows:
+        if len(headers) > 1 and len(row) == 1 and row[0].startswith(("#", "```")):
+            continue  # A comment, or the fence of a table that was pasted from a page.
         if not any(map(str.strip, row)) or _is_caption(row, len(headers)):
             held.append((line, row))
         elif (

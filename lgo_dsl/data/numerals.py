@@ -4,14 +4,29 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from lgo_dsl.data.table import Table
-from lgo_dsl.errors import InputError
 from lgo_dsl.expression.compute import Floats
+
+# "None" and "-" are often a category's real labels, so they are missing only among numbers.
+MISSING_LABELS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"])
+MISSING_NUMBERS = MISSING_LABELS | {
+    "none",
+    "nil",
+    "missing",
+    ".",
+    "-",
+    "--",
+    "–",
+    "—",
+    "n.a.",
+    "nat",
+}
 
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f\u2009'’"  # These part thousands, and never mark decimals.
@@ -34,12 +49,15 @@ class Numerals:
     decimal: str = "."
     groups: bool = False  # whether the other mark is known to part thousands
 
-    def plain(self, cells: pa.ChunkedArray) -> Floats:
-        """A whole column at once, with NaN for each cell that only `value` can read, if any can."""
+    def column(self, cells: pa.ChunkedArray) -> Floats:
+        """Plain digits are read at once, and only the other cells one by one."""
         digits = pc.if_else(_matching(cells, _plain(self.decimal)), cells, "nan")
         if self.decimal == ",":
             digits = pc.replace_substring(digits, ",", ".")
-        return np.array(digits.cast(pa.float64()).to_numpy())
+        values = np.array(digits.cast(pa.float64()).to_numpy())
+        spellings, codes = distinct(cells.take(rest := np.flatnonzero(np.isnan(values))))
+        values[rest] = np.array([self.value(each) for each in spellings])[codes]
+        return values
 
     def value(self, cell: str) -> float:
         """NaN for what is no number."""
@@ -50,30 +68,20 @@ class Numerals:
         return float(cell.replace(",", ".")) if is_number else math.nan
 
 
-def read_numerals(table: Table, columns: _Columns, stated: str | None) -> Numerals:
-    """What the cells of these columns show; or, where they leave a doubt, the table's others."""
-    if stated:
-        return Numerals(stated, True)
-    marked = _marked(columns)
-    if not marked[","] and table.separator == ",":
-        return Numerals()
-    if shown := _shown(marked):
-        return shown
-    comma, point = (_first(marked[mark], _DOUBTFUL.format(mark)) for mark in ",.")
-    if not comma and not point:
-        return Numerals()
-    # So `predict`, which reads fewer columns than `run`, still reads them alike.
-    text = {str(i): each for i, each in enumerate(table.columns) if each.type == pa.string()}
-    if shown := _shown(_marked(text)):
-        return shown
-    if doubtful := comma or (point if table.separator == ";" else None):
-        header, row = doubtful
-        raise InputError(
-            f"{table.origin}{table.lines[row]}: '{columns[header][row]}' in column '{header}' "
-            "could hold a decimal mark or a thousands separator; "
-            'say which with decimal = "," or decimal = "." (--decimal, for init and predict)'
-        )
-    return Numerals()
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def distinct(cells: pa.ChunkedArray) -> tuple[list[str], NDArray[Any]]:
+    """The different cells as text, and for each row the place of its own among them."""
+    different = cells.unique()
+    codes = pc.index_in(cells, value_set=different).to_numpy()
+    return ["" if cell is None else str(cell) for cell in different.to_pylist()], codes
+
+
+def doubtful(columns: _Columns, mark: str) -> tuple[str, int] | None:
+    """The header and the row of a cell such as 1,234, in which this mark could be either."""
+    return _first(_marked(columns)[mark], _DOUBTFUL.format(mark))
 
 
 def _marked(columns: _Columns) -> dict[str, _Columns]:
@@ -84,8 +92,9 @@ def _marked(columns: _Columns) -> dict[str, _Columns]:
     }
 
 
-def _shown(marked: Mapping[str, _Columns]) -> Numerals | None:
-    seen, grouping = set(), set()
+def shown_by(columns: _Columns) -> Numerals | None:
+    """How these columns write numbers, if some cell leaves no doubt."""
+    marked, seen, grouping = _marked(columns), set(), set()
     for mark, other in _OTHER.items():
         if _first(marked[mark], _DECIMAL.format(mark), but=_DOUBTFUL.format(mark)):
             seen.add(mark)
@@ -99,8 +108,8 @@ def _shown(marked: Mapping[str, _Columns]) -> Numerals | None:
 def _first(columns: _Columns, pattern: str, but: str = "") -> tuple[str, int] | None:
     """The header and the row of the first cell that matches one pattern and not the other."""
     for header, cells in columns.items():
-        found = _matching(cells, f"−?{pattern} ?%?")
-        found = pc.and_not(found, _matching(cells, f"−?{but} ?%?")) if but else found
+        found = _matching(cells, f"−?{pattern}")
+        found = pc.and_not(found, _matching(cells, f"−?{but}")) if but else found
         if (row := pc.index(found, True).as_py()) >= 0:
             return header, row
     return None

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +12,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lgo_dsl.data import formats
-from lgo_dsl.data.delimited import Delimited, encoding_of
-from lgo_dsl.data.layout import find_header, gather
+from lgo_dsl.data.delimited import Delimited, decoded
+from lgo_dsl.data.frames import cells_of, named_columns
+from lgo_dsl.data.headings import Header, Names, find_header
+from lgo_dsl.data.layout import gather
+from lgo_dsl.data.numerals import is_text
+from lgo_dsl.data.summaries import summary_rows
+from lgo_dsl.data.workbooks import open_workbook
 from lgo_dsl.errors import InputError, Notice, suggest
 from lgo_dsl.spec import Dialect, header_key, same_header
 
 SEPARATORS = ",;\t|"
+SUMMARIES_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Table:
     file: str
-    headers: list[str]
+    names: Sequence[Names]
     columns: list[pa.ChunkedArray]  # of text without stray spaces, or of numbers
     lines: Sequence[int]
     notices: tuple[Notice, ...] = ()
     separator: str | None = None  # of delimited text
-    sheets: tuple[str, ...] = ()  # of a workbook: those that fit, of which the first was read
+    sheets: tuple[str, ...] = ()  # those that fit, of which the first was read
     units: Mapping[int, Any] = field(default_factory=dict)  # Pint's, of columns of quantities
+    value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)  # of SPSS or Stata
+    hides_percent: bool = False  # whether 0.37 may be a cell that shows 37%
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return [names[0] for names in self.names]
 
     @property
     def origin(self) -> str:
@@ -37,13 +49,20 @@ class Table:
         sheet = f", sheet '{self.sheets[0]}'" if self.sheets else ""
         return f"{self.file}:" if self.separator else f"{self.file}{sheet}, row "
 
+    def matching(self, wanted: str) -> list[int]:
+        """The columns with this header, or failing that those that are spelled nearly so."""
+        return [index for index, names in enumerate(self.names) if names[0] == wanted] or [
+            index
+            for index, names in enumerate(self.names)
+            if any(same_header(wanted, name) for name in names)
+        ]
+
     def find(self, wanted: str) -> int:
-        """The column with this header, or failing that the one that is spelled nearly so."""
-        exact = [index for index, header in enumerate(self.headers) if header == wanted]
-        found = exact or [i for i, header in enumerate(self.headers) if same_header(wanted, header)]
-        if len(found) > 1:
+        if len(found := self.matching(wanted)) > 1:
             positions = " and ".join(str(index + 1) for index in found)
-            raise InputError(f"{self.file}: columns {positions} are both '{wanted}'; rename one")
+            distinct = dict.fromkeys(f"'{self.names[index][0]}'" for index in found)
+            remedy = f"write {' or '.join(distinct)}" if len(distinct) > 1 else "rename one"
+            raise InputError(f"{self.file}: columns {positions} are both '{wanted}'; {remedy}")
         if not found:
             listed = ", ".join(header[:40] for header in self.headers[:20])
             hint = suggest(wanted, self.headers, f"its columns are: {listed}")
@@ -52,8 +71,7 @@ class Table:
 
 
 def read_text(path: Path) -> str:
-    content = _read_bytes(path)
-    return content.decode(encoding_of(path, content), "replace").removeprefix("\ufeff")
+    return decoded(path, _read_bytes(path))
 
 
 def read_table(
@@ -63,70 +81,61 @@ def read_table(
 
     With `keep_empty`, a row of empty cells is a row, so that the others keep their places.
     """
-    content = _read_bytes(path)
-    if content.startswith(formats.WORKBOOK):
+    content = formats.unpacked(path, _read_bytes(path))
+    if content.startswith((formats.ZIP, formats.OLD_WORKBOOK)):
         with warnings.catch_warnings(action="ignore"):  # They tell of styles that are not kept.
-            return _from_workbook(path, content, dialect, wanted, keep_empty)
-    if (columns := formats.read_typed(path, content)) is not None:
-        return from_columns(str(path), columns, first_row=1)
-    return _from_text(path, content, dialect, wanted, keep_empty)
+            table = _from_workbook(path, content, dialect, wanted, keep_empty)
+    elif members := formats.read_typed(path, content):
+        table = _from_typed(path, members, dialect, wanted)
+    else:
+        content = decoded(path, content, dialect.encoding).encode(errors="replace")
+        table = _from_text(path, content, dialect, wanted, keep_empty)
+    return without_summaries(table, keep_empty)
 
 
 def from_columns(name: str, frame: Any, first_row: int = 0) -> Table:
     """A data frame, or a mapping from headers to arrays or Pint quantities."""
-    if isinstance(frame, pa.Table):
-        items = list(zip(frame.column_names, frame.columns, strict=True))
-    elif hasattr(frame, "items"):
-        items = list(frame.items())
-    elif hasattr(frame, "to_arrow"):
-        return from_columns(name, frame.to_arrow(), first_row)
-    else:
-        kind = type(frame).__name__
-        raise InputError(f"expected a file, a data frame or a mapping of columns, not a {kind}")
+    items = named_columns(frame)
     headers, columns, units = [str(header).strip() for header, _ in items], [], {}
     for index, (header, values) in enumerate(items):
         if hasattr(getattr(values, "dtype", None), "units"):  # A column of pint-pandas.
             values = values.array.quantity
         if hasattr(type(values), "magnitude"):
             units[index], values = values.units, values.magnitude
-        columns.append(_cells(values, f"'{header}' in {name}"))
+        columns.append(cells_of(values, f"'{header}' in {name}"))
         if len(columns[-1]) != len(columns[0]):
             lengths = f"{len(columns[-1]):,} values, and '{headers[0]}' has {len(columns[0]):,}"
             raise InputError(f"{name}: '{header}' has {lengths}")
     if not columns:
         raise InputError(f"{name} holds no table")
-    return Table(name, headers, columns, range(first_row, first_row + len(columns[0])), units=units)
+    lines = range(first_row, first_row + len(columns[0]))
+    return Table(name, [(header,) for header in headers], columns, lines, units=units)
+
+
+def without_summaries(table: Table, keep_empty: bool = False) -> Table:
+    """The table less its rows of totals and means; with `keep_empty`, they are emptied."""
+    if not (found := summary_rows(table.columns)):
+        return table
+    notices = [
+        f"{table.origin}{table.lines[row]}: "
+        + (f"the row '{label[:60]}'" if label else "this row")
+        + " sums up other rows, and is left out"
+        for row, label in found.items()
+    ]
+    if more := notices[SUMMARIES_NAMED:]:
+        notices[SUMMARIES_NAMED:] = [f"{len(more):,} more rows sum up others, and are left out"]
+    table = replace(table, notices=(*table.notices, *(Notice("table", each) for each in notices)))
+    kept = ~np.isin(np.arange(len(table.lines)), list(found))
+    if keep_empty:
+        columns = [pc.if_else(kept, each, "" if is_text(each) else None) for each in table.columns]
+        return replace(table, columns=columns)
+    columns = [each.filter(kept) for each in table.columns]
+    return replace(table, columns=columns, lines=np.array(table.lines)[kept].tolist())
 
 
 def release_memory() -> None:
     """Arrow keeps the memory of a table that is gone, and a search could not use it."""
     pa.default_memory_pool().release_unused()
-
-
-def _cells(values: Any, subject: str) -> pa.ChunkedArray:
-    if not isinstance(values, pa.ChunkedArray):
-        import pandas as pd  # It loads slowly, and no file needs it.
-
-        if np.ndim(values) > 1:
-            raise InputError(f"{subject} has {np.ndim(values)} dimensions, and a column has one")
-        is_array = hasattr(values, "__array__") and not isinstance(values, pd.Series)
-        series = pd.Series(np.ma.atleast_1d(values) if is_array else values)
-        try:
-            values = pa.chunked_array([pa.array(series)])
-        except (pa.ArrowException, OverflowError, TypeError):  # Such as words among numbers.
-            values = pa.chunked_array([pa.array(series.astype("string"))])
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    if any(test(values.type) for test in formats.NUMERIC):
-        return values
-    if pa.types.is_decimal(values.type):
-        return values.cast(pa.string()).cast(pa.float64())
-    if not pa.types.is_duration(values.type):  # It would become a bare count of its ticks.
-        with suppress(pa.ArrowException):
-            return pc.utf8_trim_whitespace(values.cast(pa.large_string()).fill_null(""))
-    # Lists and the like are no fault unless they are read.
-    cells = ["" if each is None else str(each) for each in values.to_pylist()]
-    return pa.chunked_array([cells], pa.large_string())
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -139,39 +148,65 @@ def _read_bytes(path: Path) -> bytes:
 def _from_text(
     path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str], keep_empty: bool
 ) -> Table:
-    encoding = dialect.encoding or encoding_of(path, content)
-    readings = [
-        Delimited(path, content, encoding, each) for each in dialect.separator or SEPARATORS
-    ]
-    found = [(find_header(each.rows(), dialect.skip_rows, wanted), each) for each in readings]
-    header, text = max(found, key=lambda each: each[0].fitness)
+    def reading(separator: str) -> tuple[Header, Delimited]:
+        text = Delimited(path, content, separator)
+        return find_header(text.rows(), dialect.skip_rows, wanted, separator == " "), text
+
+    header, text = max(map(reading, dialect.separator or SEPARATORS), key=lambda e: e[0].fitness)
+    if not dialect.separator and header.merit < (1, 2):  # Any title or label may hold spaces.
+        header, text = max((header, text), reading(" "), key=lambda each: each[0].merit)
+    if text.has_row_names(header):
+        header = replace(header, names=(("",), *header.names))
     parts = gather(str(path), f"{path}:", text.rows(), header, keep_empty, text.columns)
-    return Table(str(path), *parts, text.separator)
+    return Table(str(path), header.names, *parts, text.separator)
 
 
 def _from_workbook(
     path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str], keep_empty: bool
 ) -> Table:
-    sheets = formats.read_sheets(path, content, dialect.decimal or ".", dialect.sheet is not None)
-    names = list(sheets)
-    if isinstance(sheet := dialect.sheet, int):
-        names = names[sheet - 1 : sheet]
-    elif sheet is not None:
-        names = [name for name in names if header_key(name) == header_key(sheet)]
-    if not names:
-        listed = ", ".join(sheets)
-        raise formats.NoSheet(f"{path} has no sheet '{sheet}'; its sheets are: {listed}")
-    found = {name: find_header(sheets[name](), dialect.skip_rows, wanted) for name in names}
-    best = max(header.merit for header in found.values())
-    first, *others = fitting = [name for name in names if found[name].merit == best]
-    origin = f"{path}, sheet '{first}', row "
-    headers, columns, lines, notices = gather(
-        str(path), origin, sheets[first](), found[first], keep_empty
+    book = open_workbook(path, content, dialect.decimal or ".", dialect.sheet is not None)
+    headers = {
+        name: find_header(book.sheets[name](), dialect.skip_rows, wanted)
+        for name in _named(path, list(book.sheets), dialect.sheet)
+    }
+    fitting, doubts = _fitting(path, {name: header.merit for name, header in headers.items()})
+    rows, header = book.sheets[fitting[0]](), headers[fitting[0]]
+    origin = f"{path}, sheet '{fitting[0]}', row "
+    columns, lines, notices = gather(str(path), origin, rows, header, keep_empty)
+    table = Table(str(path), header.names, columns, lines, notices + doubts, sheets=fitting)
+    return replace(table, hides_percent=not book.tells_percent)
+
+
+def _from_typed(
+    path: Path, members: Mapping[str, formats.Typed], dialect: Dialect, wanted: Sequence[str]
+) -> Table:
+    """The members of a SAS transport file are chosen among as sheets are."""
+    names = _named(path, list(members), dialect.sheet if len(members) > 1 else None)
+    tables = {name: from_columns(str(path), members[name].frame, first_row=1) for name in names}
+    merits = {name: sum(bool(tables[name].matching(each)) for each in wanted) for name in names}
+    fitting, doubts = _fitting(path, merits)
+    table, labels = tables[fitting[0]], members[fitting[0]].value_labels
+    by_place = {i: labels[header] for i, header in enumerate(table.headers) if header in labels}
+    return replace(
+        table, notices=doubts, sheets=fitting * (len(members) > 1), value_labels=by_place
     )
-    if others:
-        message = (
-            f"{path} has {len(fitting)} sheets with these columns, and only '{first}' is read; "
-            'choose with sheet = "..." in the data block, or with --sheet'
-        )
-        notices += (Notice("table", message),)
-    return Table(str(path), headers, columns, lines, notices, sheets=tuple(fitting))
+
+
+def _named(path: Path, names: list[str], sheet: str | int | None) -> list[str]:
+    if isinstance(sheet, int):
+        chosen = names[sheet - 1 : sheet]
+    else:
+        chosen = [name for name in names if sheet is None or header_key(name) == header_key(sheet)]
+    if not chosen:
+        raise formats.NoSheet(f"{path} has no sheet '{sheet}'; its sheets are: {', '.join(names)}")
+    return chosen
+
+
+def _fitting(path: Path, merits: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
+    """The sheets that fit best, and a warning if they are several."""
+    fitting = tuple(name for name, merit in merits.items() if merit == max(merits.values()))
+    message = (
+        f"{path} has {len(fitting)} sheets with these columns, and only '{fitting[0]}' is read; "
+        'choose with sheet = "..." in the data block, or with --sheet'
+    )
+    return fitting, (Notice("table", message),) * (len(fitting) > 1)

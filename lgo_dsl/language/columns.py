@@ -1,6 +1,7 @@
 """The statements that declare a column: `input`, `target` and `let`."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from lgo_dsl.errors import suggest
@@ -11,7 +12,7 @@ from lgo_dsl.language import blocks, clashes
 from lgo_dsl.language.expressions import ExpressionChecker
 from lgo_dsl.language.names import Names
 from lgo_dsl.language.syntax import Node
-from lgo_dsl.spec import Column, canonical_label
+from lgo_dsl.spec import Column, canonical_label, is_time
 from lgo_dsl.units.molar import MOLAR_MASS
 from lgo_dsl.units.unit import ONE, Unit, convert
 
@@ -23,7 +24,19 @@ def _molar_mass(values: Node, names: Names) -> Number:
     return mass
 
 
+def _origin(values: Node, names: Names) -> str:
+    try:
+        stated = datetime.fromisoformat(blocks.string(values, names))
+        utc = stated.astimezone(UTC).replace(tzinfo=None) if stated.tzinfo else stated
+    except (ValueError, OverflowError):
+        raise values.fault(
+            "expected a date", 'such as "2020-01-31" or "2020-01-31 08:00"'
+        ) from None
+    return str(utc).removesuffix(" 00:00:00")
+
+
 _INPUT_KEYS: dict[str, blocks.Reader] = {
+    "origin": _origin,
     "molar_mass": _molar_mass,
     "search": blocks.flag,
     "positive": lambda values, names: canonical_label(blocks.label(values, names)),
@@ -51,6 +64,8 @@ def read_input(statement: Node, names: Names, generated: bool) -> Column:
     keys = blocks.read_block(blocks.entries(block), _INPUT_KEYS, names, "an input")
     if "positive" in keys and column.kind != "binary":
         raise block.fault("only a binary input has a positive label", "declare it `: binary`")
+    if "origin" in keys and (generated or not is_time(column.unit)):
+        raise block.fault("only a column of dates has an origin", "give it a unit such as [day]")
     if generated and column.kind == "category":
         raise declared.fault("a category cannot be generated", "a binary input can")
     if generated and span is None and column.kind == "number":

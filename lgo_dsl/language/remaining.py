@@ -1,19 +1,28 @@
 """`input *` and `ignore`: the columns that no statement names."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from lgo_dsl.errors import SpecError, suggest
+from lgo_dsl.language.headers import header_unit
 from lgo_dsl.language.names import Names
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.language.units import parse_unit
 from lgo_dsl.spec import Column, Data, Generated, same_header, split_header
 from lgo_dsl.units.unit import ONE, Unit
 
-# From the data and the headers that the spec names, to each header and whether it holds text;
-# or, where it holds quantities, their unit.
-DescribeColumns = Callable[[Data, Sequence[str]], dict[str, bool | Unit]]
+
+@dataclass(frozen=True)
+class Identifying:
+    """A column that names rows or subjects. It is declared only if the spec uses its name."""
+
+    is_text: bool
+
+
+Contents = bool | Unit | Identifying  # whether a column holds text, or the unit that its cells have
+# From the data and the headers that the spec names, to each header and its contents.
+DescribeColumns = Callable[[Data, Sequence[str]], Mapping[str, Contents]]
 
 
 def declare_remaining(
@@ -31,7 +40,7 @@ def declare_remaining(
         if each.kind == "input" or (each.kind == "target" and each[3] is None)
     ]
     named += [column.header or "" for column in data.design]
-    contents = describe_columns(data, named)
+    contents = describe_columns(data, named + [node.text for node in ignored])
     for node in ignored:
         if not any(same_header(node.text, header) for header in contents):
             message = f"the table has no column '{node.text}' to ignore"
@@ -44,24 +53,36 @@ def declare_remaining(
     }
     for header in (each for each in contents if each not in taken):
         name = " ".join(split_header(header)[0].replace("`", "'").split()) or header
+        holds, searchable = contents[header], True
+        if isinstance(holds, Identifying):
+            using = [each.kind for each in statements if name in _names_in(each)]
+            if name in names.values or not using:
+                continue
+            holds, searchable = holds.is_text, "named_block" in using
         if name in names.values:
             message = f"the column '{header}' would be named '{name}', which is taken"
             raise star.fault(message, f'declare it with from "{header}", or ignore it')
         node = replace(star, kind="name", parts=(replace(star, token=name),))
-        names.values.declare(node, partial(_column, node, header, contents[header], names))
+        column = Column(node.text, header=header, searchable=searchable, place=node.place)
+        names.values.declare(node, partial(_typed, column, node, holds, names))
 
 
-def _column(name: Node, header: str, holds: bool | Unit, names: Names) -> Column:
+def _names_in(statement: Node) -> set[str]:
+    return {node.text for node in statement.descendants("name")}
+
+
+def _typed(column: Column, name: Node, holds: bool | Unit, names: Names) -> Column:
+    if holds is True:
+        return replace(column, kind="category")
     if isinstance(holds, Unit):
-        return Column(name.text, holds, header=header, place=name.place)
-    if holds:
-        return Column(name.text, kind="category", header=header, place=name.place)
-    written = split_header(header)[1]
+        return replace(column, unit=holds)
+    written = split_header(header := column.header or "")[1]
     try:
         own = {each: names.units.resolve(each) for each in names.units}
-        unit = parse_unit(written, own) if written.strip() else ONE
+        found = header_unit(header, own)  # Where there is none, parse_unit says why.
+        unit = found.unit if found else parse_unit(written, own) if written.strip() else ONE
     except SpecError as error:
         cause = error.diagnostics[0].message if error.diagnostics else "it cannot be read"
         hint = f'declare it, as in: input x: [unit] from "{header}"'
         raise name.fault(f"in the header '{header}', {cause}", hint) from None
-    return Column(name.text, unit, header=header, place=name.place)
+    return replace(column, unit=unit)

@@ -47,10 +47,25 @@ def _column(role: str, kind: Literal["number", "category"]) -> blocks.Reader:
     return read
 
 
+def _is_word(values: Node, word: str) -> bool:
+    return len(values.parts) == 1 and values[0].kind == "name" and values[0].text == word
+
+
+def _group(values: Node, names: Names) -> Column | None:
+    return None if _is_word(values, "none") else _column("group", "category")(values, names)
+
+
+def _real_values(values: Node, names: Names) -> tuple[float, ...] | Literal["all"]:
+    if _is_word(values, "all"):
+        return "all"
+    return tuple(blocks.quantity(each, names).value for each in values.parts)
+
+
 _DESIGN_KEYS: dict[str, blocks.Reader] = {
     "weight": _column("weight", "number"),
     "weight_kind": blocks.choice("frequency", "sampling"),
-    "group": _column("group", "category"),
+    "group": _group,
+    "real_values": _real_values,
 }
 _ROW_KEYS: dict[str, blocks.Reader] = {
     "missing": blocks.choice("error", "drop", "median"),
@@ -64,6 +79,8 @@ _FILE_KEYS: dict[str, blocks.Reader] = {
     "missing_values": blocks.each(blocks.label),
     "sheet": _sheet,
     "label_case": blocks.choice("ignore", "keep"),
+    "dates": blocks.choice("dmy", "mdy", "ymd"),
+    "detection_limit": blocks.choice("limit", "half", "missing"),
 }
 _GENERATOR_KEYS: dict[str, blocks.Reader] = {
     "noise": blocks.number(0, 100),
@@ -94,4 +111,5 @@ def read_data(statement: Node, names: Names, folder: Path) -> tuple[Data, Node |
     if "weight_kind" in keys and "weight" not in keys:
         raise found["weight_kind"].fault("there is no weight", 'add: weight = "HEADER"')
     stated = {key: keys[key] for key in ("missing", *_DESIGN_KEYS) if key in keys}
-    return Data(source, origin.place, **stated), keys.get("where")
+    infers_groups = keys.get("group", True) is not None
+    return Data(source, origin.place, infers_groups=infers_groups, **stated), keys.get("where")

@@ -10,6 +10,8 @@ import numpy as np
 
 from lgo_dsl.data.cells import TRUTH, CellReader
 from lgo_dsl.data.dataset import is_missing
+from lgo_dsl.data.identifiers import identifiers, subject_column
+from lgo_dsl.data.sentinels import sentinels
 from lgo_dsl.data.table import Table, read_table
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.expression.compute import Columns
@@ -18,43 +20,56 @@ from lgo_dsl.language.writing import declaration, distinct_names, one_line, quot
 from lgo_dsl.spec import Column, Dialect
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE, Unit
+from lgo_dsl.workflow.loading.describing import contents_of, time_unit
+from lgo_dsl.workflow.loading.quantities import from_cell_unit
 
 MOST_LABELS = 30
-# Of the words that round brackets may hold for other reasons, these are mostly units.
-LIKELY_UNITS = frozenset(["m", "s", "g", "h", "d", "y", "min", "in", *"KVWNALJ"])
 
-_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uid|udi|uuid|seqn|mrn|identifier)$|^id[\W_]"
-    r"|^(u?subjid|subject|patient|participant|record|serial|row|case|sample|unnamed)"
-    r"[\W_]*(id|no\.?|number|#|0)?$|^(no\.?|#)$)|[a-z]I[Dd]$"
-)
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}([ T].*)?|\d{1,2}:\d\d.*")
-_TIME = re.compile(r"(?i)time|day|week|month|year|hour|step|cycle|age|^[txn]$")
 _NEGATIVE = re.compile(r"(?i)(not?|non|un|neg|negative|absent|control|normal|healthy|alive)\b")
+_FOLLOW_UP = re.compile(
+    r"(?i)([a-z]{0,2}|surv|survival|event|obs|[a-z]fs)_?(time|days|months)(_(days|months|years))?"
+    r"|.*follow_?up.*|(time|days|months|years)_(to|until)_(event|death|relapse|recur).*"
+)
+_OUTCOME = re.compile(r"(?i)death|died|dead|status|event|recur(rence)?|relapse|censor(ed)?")
 
 
 def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str, list[Notice]]:
     table = read_table(path, dialect, [target_header])
     place, reader = table.find(target_header), CellReader(table, dialect)
     order = [place, *(i for i, header in enumerate(table.headers) if header and i != place)]
-    parts = [_name_and_unit(table.headers[index], table) for index in order]
+    parts = [_name_and_unit(table.headers[index]) for index in order]
     names = distinct_names(name for name, _ in parts)
-    columns, reasons = [], dict[str, str]()
+    naming = {i: each for i, each in identifiers(table, reader).items() if i != place}
+    columns, reasons, times = [], dict[str, str](), dict[str, str]()
     for index, name, (_, unit) in zip(order, names, parts, strict=True):
-        cells, is_text = reader.sample(index), reader.holds_text(index)
-        column = Column(name, unit, header=table.headers[index])
-        columns.append(column := _typed(column, cells, is_text, index == place))
-        if index != place and (reason := _unfit(column, cells, table)):
+        column, cells = Column(name, unit, header=table.headers[index]), reader.sample(index)
+        column = _typed(
+            column,
+            cells,
+            contents_of(table, reader, index),
+            index == place,
+            reader.holds_text(index),
+        )
+        columns.append(column)
+        if index in naming:
+            reasons[name] = naming[index].reason
+        elif index != place and (reason := _unfit(column, cells, table)):
             reasons[name] = reason
+        elif index != place and time_unit(reader, index):
+            times[name] = "a date or time; remove the # to use it"
     target, *inputs = columns
-    values, faults = _read(table, dialect, [each for each in columns if each.name not in reasons])
-    reasons |= faults
-    reasons |= _counters(values, inputs)
+    later = _known_later([each for each in inputs if each.name not in reasons], target)
+    readable = [each for each in columns if each.name not in reasons | times]
+    values, faults = _read(table, dialect, readable)
+    reasons |= faults | later
     reasons |= _gappy({k: v for k, v in values.items() if k not in reasons}, target.name)
+    if any(each.name not in reasons | times for each in inputs):  # Else the times are the inputs.
+        reasons |= times
     if all(column.name in reasons for column in inputs):
         causes = "".join(f"\n  '{c.header}': {reasons[c.name]}" for c in inputs[:20])
         raise InputError(f"{path} has no column to predict '{target.header}' from{causes}")
-    lines = ["use lgo", _data(path, table, dialect), ""]
+    subject = subject_column(table, naming)
+    lines = ["use lgo", _data(path, table, dialect, subject), ""]
     lines += [declaration("input", each) for each in inputs if each.name not in reasons]
     lines += ["", "# Left out:"] * bool(reasons)
     lines += [
@@ -64,23 +79,25 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
     ]
     lines += ["", declaration("target", target), "", "model fit { }", ""]
     notices = [Notice("table", f"{each}, so it is left out") for each in faults.values()]
+    notices += [Notice("leak", f"'{name}' is left out: {why}") for name, why in later.items()]
+    notices += _codes(values, [each for each in readable if each.name not in reasons])
     return "\n".join(lines), [*table.notices, *notices]
 
 
-def _name_and_unit(header: str, table: Table) -> tuple[str, Unit]:
+def _name_and_unit(header: str) -> tuple[str, Unit]:
     name, unit = header, ONE
-    if found := header_unit(header, {}):
-        is_temperature = found.unit.offset and re.search(r"(?i)temp|^t\b", header)
-        is_extreme = any(
-            each == header.replace("(min)", "(max)") != header for each in table.headers
-        )
-        if found.is_sure or is_temperature or (str(found.unit) in LIKELY_UNITS and not is_extreme):
-            name, unit = found.name or header, found.unit
+    if (found := header_unit(header, {})) and found.is_likely:
+        name, unit = found.name or header, found.unit
     plain = re.sub(r"[\s!-/:-@\[-^`{-~]+", "_", name).strip("_")
     return plain or name, unit
 
 
-def _typed(column: Column, cells: Counter[str], is_text: bool, is_target: bool) -> Column:
+def _typed(
+    column: Column, cells: Counter[str], contents: bool | Unit, is_target: bool, has_words: bool
+) -> Column:
+    if isinstance(contents, Unit):
+        return column if column.unit.factors else replace(column, unit=contents)
+    is_text = contents and (has_words or not is_target)  # A target's codes stay numbers.
     labels = Counter[str]()
     spelled = {cell.casefold(): cell for cell, _ in reversed(cells.most_common())}
     for cell, count in cells.items():
@@ -100,7 +117,7 @@ def _typed(column: Column, cells: Counter[str], is_text: bool, is_target: bool) 
             f"the target '{column.header}' has {len(labels):,} labels ({listed}), and a target is "
             'a number or binary; a spec can pick out one label: target y: binary = grade == "A"'
         )
-    if is_text or any(map(_DATE.fullmatch, list(cells)[:1])):
+    if is_text:
         return replace(plain, kind="category")
     if cells and all(cell.endswith("%") for cell in cells):
         return replace(column, unit=lookup("%", {}))
@@ -114,35 +131,44 @@ def _unfit(column: Column, cells: Counter[str], table: Table) -> str:
         return "another column has the same header"
     if len(cells) < 2:
         return "it never varies" if cells else "it is empty"
-    if _IDENTIFIER.search(header) and not column.unit.factors and len(cells) > 2:
-        repeats = len(cells) * 1.1 < cells.total()
-        return "an identifier" + f"; group = {quoted(header)} keeps its rows together" * repeats
-    if column.kind == "category" and all(map(_DATE.fullmatch, cells)):
-        return "a date or time"
     most = min(MOST_LABELS, max(cells.total() // 2, 3))
     if column.kind == "category" and len(set(map(str.casefold, cells))) > most:
-        return "an identifier or free text: it has too many labels"
+        return "it has too many labels"
     return ""
 
 
 def _read(table: Table, dialect: Dialect, columns: list[Column]) -> tuple[Columns, dict[str, str]]:
     """The columns that can be read, of which the first must be one, and the others' faults."""
-    reader = CellReader(table, dialect)
+    reader = CellReader(table, dialect, from_cell_unit)
     with suppress(InputError):
         return reader.read(columns), {}
     sound = [columns[0], *(each for each in columns[1:] if each.name not in reader.first_faults)]
-    return CellReader(table, dialect).read(sound), reader.first_faults
+    return CellReader(table, dialect, from_cell_unit).read(sound), reader.first_faults
 
 
-def _counters(values: Columns, inputs: list[Column]) -> dict[str, str]:
-    """Columns that only number the rows. A lone input, or a time, may do so and still matter."""
-    return {
-        column.name: "it numbers the rows"
-        for column in inputs
-        if len(values) > 2 and column.name in values and column.kind == "number"
-        if not column.unit.factors and not _TIME.search(column.name)
-        if len(steps := np.diff(values[column.name])) > 2 and (steps == 1).all()
-    }
+def _known_later(inputs: list[Column], target: Column) -> dict[str, str]:
+    """Beside an event, the times of follow-up and the other outcomes of a cohort."""
+    times = [c.name for c in inputs if c.kind == "number" and _FOLLOW_UP.fullmatch(c.name)]
+    outcomes = [c.name for c in inputs if c.kind == "binary" and _OUTCOME.fullmatch(c.name)]
+    if target.kind != "binary" or len(times) + len(outcomes) == len(inputs) or not times:
+        return {}
+    why = "which is not known when a prediction is wanted"
+    reasons = dict.fromkeys(times, f"it looks like a follow-up time, {why}")
+    return reasons | dict.fromkeys(outcomes, f"it looks like another outcome, {why}")
+
+
+def _codes(values: Columns, columns: list[Column]) -> list[Notice]:
+    """Only the user knows whether such a number is real, so `run` will ask."""
+    return [
+        Notice(
+            "table",
+            f"{code:.15g} in '{column.header}' looks like a code for a missing value; add "
+            f"missing_values = {code:.15g} or real_values = {code:.15g} to the data block",
+        )
+        for column in columns
+        if column.kind == "number"
+        for code in sentinels(values[column.name], 2 if column is columns[0] else 1)
+    ]
 
 
 def _gappy(values: Columns, target: str) -> dict[str, str]:
@@ -156,10 +182,12 @@ def _gappy(values: Columns, target: str) -> dict[str, str]:
     return reasons
 
 
-def _data(path: Path, table: Table, dialect: Dialect) -> str:
+def _data(path: Path, table: Table, dialect: Dialect, subject: int | None) -> str:
     # A spec's path is relative to the spec, and nothing says where that will be saved.
     where = path.name if path.absolute().parent == Path.cwd() else str(path.absolute())
     keys = [f"decimal = {quoted(dialect.decimal)}"] if dialect.decimal else []
     if dialect.sheet or len(table.sheets) > 1:
         keys += [f"sheet = {quoted(name)}" for name in table.sheets[:1]]
+    if subject is not None:
+        keys.append(f"group = {quoted(table.headers[subject])}")
     return f"data {quoted(where)}" + f" {{ {'; '.join(keys)} }}" * bool(keys)

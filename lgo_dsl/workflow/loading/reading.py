@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from lgo_dsl.data.cells import CellReader
@@ -14,15 +12,16 @@ from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.generate import generate
 from lgo_dsl.data.preparing import prepare
 from lgo_dsl.data.samples import sample_table
-from lgo_dsl.data.table import Table, read_table, read_text
+from lgo_dsl.data.sentinels import check_sentinels
+from lgo_dsl.data.table import Table, read_table, read_text, without_summaries
 from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault
 from lgo_dsl.language.checker import check_spec
-from lgo_dsl.language.headers import header_unit, pint_unit
+from lgo_dsl.language.remaining import Contents
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Data, Dialect, File, Generated, Sample, Spec
-from lgo_dsl.units.molar import by_molar_mass
-from lgo_dsl.units.traps import misleading
-from lgo_dsl.units.unit import Unit, conversion, convert
+from lgo_dsl.workflow.loading.dating import with_origins
+from lgo_dsl.workflow.loading.describing import remaining_columns
+from lgo_dsl.workflow.loading.quantities import check_header_unit, from_cell_unit, from_quantities
 
 MAX_SPEC_BYTES = 200_000
 
@@ -44,7 +43,7 @@ def open_text(
 
     def table_of(stated: Data, headers: Sequence[str]) -> Table:
         if isinstance(data, Table):
-            return data
+            return without_summaries(data)
         source = File(data, dialect_of(stated)) if data else stated.source
         if isinstance(source, Sample):
             return sample_table(source.name)
@@ -54,14 +53,11 @@ def open_text(
             raise fault(stated.place, f"there is no file {source.path}", hint)
         return read_table(source.path, source.dialect, headers)
 
-    def describe_columns(stated: Data, headers: Sequence[str]) -> dict[str, bool | Unit]:
-        opened.append(table := table_of(stated, headers))
-        reader = CellReader(table, dialect_of(stated))
-        return {
-            header: pint_unit(table.units[i], {}) if i in table.units else reader.holds_text(i)
-            for i, header in enumerate(table.headers)
-            if header
-        }
+    def describe_columns(stated: Data, headers: Sequence[str]) -> dict[str, Contents]:
+        table = table_of(stated, headers)
+        contents, notices = remaining_columns(table, dialect_of(stated), headers)
+        opened.append(replace(table, notices=(*table.notices, *notices)))
+        return contents
 
     spec = check_spec(text, path, plugins, describe_columns, overrides)
     if isinstance(spec.data.source, Generated) and not data:
@@ -72,7 +68,7 @@ def open_text(
         source = File(Path(table.file), dialect_of(spec.data))
         spec = replace(spec, data=replace(spec.data, source=source))
     check_headers(table, columns_read(spec))
-    return spec, table
+    return with_origins(spec, table, dialect_of(spec.data)), table
 
 
 def read_rows(spec: Spec, table: Table | None) -> tuple[Dataset, list[Notice]]:
@@ -84,9 +80,10 @@ def read_rows(spec: Spec, table: Table | None) -> tuple[Dataset, list[Notice]]:
     labels: dict[str, list[str]] = {}
     for name, label, _ in spec.labels:
         labels.setdefault(name, []).append(label)
-    reader = CellReader(table, dialect_of(spec.data))
-    read = _converted(reader.read(columns_read(spec), labels), table, columns_read(spec))
+    reader = CellReader(table, dialect_of(spec.data), from_cell_unit)
+    read = _read(reader, table, columns_read(spec), labels)
     dataset, notices = prepare(spec, read, table.origin, table.lines)
+    check_sentinels(spec, dataset, read, table)
     return dataset, [*table.notices, *reader.notices, *notices]
 
 
@@ -94,7 +91,17 @@ def read_columns(
     table: Table, dialect: Dialect, columns: Sequence[Column], labels: Mapping[str, Collection[str]]
 ) -> dict[str, NDArray[Any]]:
     """Each column by its name, in its own unit, with labels spelled as in `labels`."""
-    return _converted(CellReader(table, dialect).read(columns, labels), table, columns)
+    return _read(CellReader(table, dialect, from_cell_unit), table, columns, labels)
+
+
+def _read(
+    reader: CellReader,
+    table: Table,
+    columns: Sequence[Column],
+    labels: Mapping[str, Collection[str]],
+) -> dict[str, NDArray[Any]]:
+    read = reader.read(columns, labels)
+    return {each.name: from_quantities(read[each.name], table, each) for each in columns}
 
 
 def dialect_of(data: Data) -> Dialect:
@@ -115,54 +122,9 @@ def check_headers(table: Table, columns: Sequence[Column]) -> None:
     for column in columns:
         try:
             if (index := table.find(column.header or "")) not in table.units:
-                _check_unit(table, table.headers[index], column)
+                check_header_unit(table, table.headers[index], column)
         except InputError as error:
             faults.append((column, str(error)))
     placed = [Diagnostic(c.place, *text.partition("; ")[::2]) for c, text in faults if c.place]
     if faults:
         raise SpecError(*placed) if placed else InputError("\n".join(text for _, text in faults))
-
-
-def _own_units(column: Column) -> dict[str, Unit]:
-    return {named.name: Unit(((named, Fraction(1)),)) for named, _ in column.unit.factors}
-
-
-def _check_unit(table: Table, header: str, column: Column) -> None:
-    if not column.unit.factors or not (found := header_unit(header, _own_units(column))):
-        return
-    stated = found.unit
-    same_kind = stated.dimension == column.unit.dimension
-    factor = conversion(stated, column.unit)[0] if same_kind else 0
-    same_zero = stated.offset == column.unit.offset or column.unit.is_difference
-    if (abs(factor - 1) > 1e-6 or not same_zero) and (same_kind or found.is_sure):
-        raise InputError(
-            f"the header '{header}' in {table.file} says [{stated}], but '{column.name}' is in "
-            f"[{column.unit}]; declare the unit that the numbers are in"
-        )
-
-
-def _converted(
-    read: dict[str, NDArray[Any]], table: Table, columns: Sequence[Column]
-) -> dict[str, NDArray[Any]]:
-    """Pint quantities in the units of their columns."""
-    for column in columns if table.units else ():
-        index = table.find(column.header or "")
-        if index not in table.units or column.kind != "number":
-            continue
-        given, unit = pint_unit(table.units[index], _own_units(column)), column.unit
-        if (mass := column.molar_mass) and (
-            factor := by_molar_mass(1, given, unit, mass.value, mass.unit)
-        ):
-            read[column.name] = read[column.name] * factor
-        elif given.dimension != unit.dimension or misleading(given, unit):
-            clash = f"the quantity is {given.describe()}, and the column {unit.describe()}"
-            raise InputError(
-                f"'{column.header}' in {table.file}: {misleading(given, unit) or clash}"
-            )
-        elif conversion(given, unit) != (1, 0):
-            # Each as a literal is converted, so that a value on a cut stays on it.
-            distinct, places = np.unique(read[column.name], return_inverse=True)
-            read[column.name] = np.array([convert(v, given, unit) for v in distinct.tolist()])[
-                places
-            ]
-    return read
