@@ -2,6 +2,7 @@
 
 from datetime import date, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -336,3 +337,10 @@ def test_any_other_type_is_a_category_and_is_refused_by_name_as_a_number(values)
     assert (gap, len({first, gap, last})) == ("", 3)
     with pytest.raises(InputError, match=r"row 0: .* in column 'x'"):
         columns_of(table, number("x"))
+
+
+def test_a_sas_data_set():
+    """pyreadstat cannot write one, so this was converted from Stata's format by ReadStat."""
+    table = read_table(Path(__file__).with_name("table.sas7bdat.gz"), Dialect(), ["x"])
+    read = columns_of(table, number("x"), category("kind"))
+    np.testing.assert_equal(read, [[1.5, 0, np.nan], ["café", "b", "b"]])

@@ -23,7 +23,7 @@ def check_sentinels(spec: Spec, dataset: Dataset, read: Columns, table: Table) -
     if (real := spec.data.real_values) == "all":
         return
     used = [name for model in spec.models for name in (model.formula or model).inputs]
-    used += names_in(spec.data.where) if spec.data.where else []
+    used += [name for e in (spec.data.where, spec.target.exposure) if e for name in names_in(e)]
     kept = {**dataset.columns, spec.target.name: dataset.target}
     faults, codes = [], dict[str, None]()
     for column in needed_by([spec.target.name, *used], (*spec.inputs, spec.target)):
