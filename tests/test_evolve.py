@@ -86,8 +86,8 @@ def test_auto_stops_at_an_exact_fit(user, monkeypatch):
 def chosen_by_auto(monkeypatch, problem, from_gates, evolved):
     monkeypatch.setattr(auto, "gates_apply", lambda _: True)
     monkeypatch.setattr(auto, "search_gates", lambda _: Found(from_gates))
-    monkeypatch.setattr(auto, "search_laws", lambda _: Found(x))
-    monkeypatch.setattr(auto, "search_evolve", lambda *_: Found(evolved))
+    monkeypatch.setattr(auto, "search_laws", lambda *_: [x])
+    monkeypatch.setattr(auto, "search_evolve", lambda *_: [evolved])
     return auto.search_auto(problem).best
 
 

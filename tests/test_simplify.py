@@ -10,7 +10,7 @@ from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Number
+from lgo_dsl.expression.tree import Number, Role, walk
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE
 
@@ -75,3 +75,11 @@ def test_any_expression_keeps_its_values_and_does_not_grow(expression):
     assert size(found) <= size(expression)
     slack = 1e-9 * np.nanmax(np.abs(before), initial=0)
     assert np.allclose(after, before, 1e-8, slack, equal_nan=True)
+
+
+def test_a_number_is_fitted_if_a_fitted_one_went_into_it():
+    fitted = op.MULTIPLY(N(2.0, role=Role.REAL), op.MULTIPLY(op.MULTIPLY(x, N(3.0)), x))
+    fixed = op.MULTIPLY(N(0.5), op.MULTIPLY(y, N(3.0)))
+    found = simplify(op.ADD(fitted, fixed), COLUMNS, PLAIN, ONE, 20)
+    roles = {node.value: node.role for node in walk(found) if isinstance(node, Number)}
+    assert roles == {6: Role.REAL, 2: None, 1.5: None}

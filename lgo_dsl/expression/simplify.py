@@ -1,7 +1,8 @@
 """Shorter forms of an expression, through those of SymPy's rewrites whose cost is bounded.
 
 SymPy sees units as positive symbols. It sees gates, conditions and all operators but arithmetic,
-sqrt, exp and log as plain symbols, so no threshold is multiplied out of sight.
+sqrt, exp and log as plain symbols, so no threshold is multiplied out of sight. A fitted
+number is a Float and a small fixed one a Rational, so whatever a fitted number enters is fitted.
 """
 
 from collections.abc import Mapping
@@ -17,7 +18,17 @@ from lgo_dsl.expression.compute import Columns
 from lgo_dsl.expression.dimensions import Inference, UnitClash, unit_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Call, Expression, Number, Variable, names_in, operators_in, walk
+from lgo_dsl.expression.tree import (
+    Call,
+    Expression,
+    Number,
+    Role,
+    Variable,
+    learned_in,
+    names_in,
+    operators_in,
+    walk,
+)
 from lgo_dsl.units.unit import ONE, Unit
 
 MAX_NODES = 300
@@ -53,8 +64,11 @@ class _Bridge:
         self._columns, self._units = columns, units
         self._symbols: dict[Expression | Unit, Any] = {}
         self._meanings: dict[Any, Expression | Unit] = {}
+        self._roles: dict[float, Role | None] = {}  # of each Float that was given, by its size
 
     def shortest(self, expression: Expression) -> Expression:
+        if not isinstance(expression, Call):
+            return expression
         plain = self._to_sympy(expression)
         forms = [plain, sympy.powsimp(plain)]
         if len(plain.atoms(sympy.Add)) <= MAX_EXPANDED_SUMS:
@@ -79,8 +93,7 @@ class _Bridge:
         if isinstance(node, Variable):
             return self._symbol(node, bool((self._columns[node.name] > 0).all()))
         if isinstance(node, Number) and not node.name and not node.unit.offset:
-            whole = float(node.value).is_integer() and abs(node.value) <= 100
-            value = sympy.Integer(int(node.value)) if whole else sympy.Float(node.value, 17)
+            value = self._number(node)
             for named, power in node.unit.factors:
                 value *= self._symbol(Unit(((named, Fraction(1)),)), True) ** sympy.Rational(power)
             return value
@@ -90,11 +103,30 @@ class _Bridge:
             unit = unit_of(node, {})
             if not np.isfinite(value := evaluate(node, {}, {}, unit, 1)[0]):
                 raise _NoWayBack
-            return self._to_sympy(Number(float(value), unit))
+            return self._to_sympy(
+                Number(float(value), unit, Role.REAL if learned_in(node) else None)
+            )
         if node.operator in _ALGEBRAIC or node.operator in (op.EXP, op.LOG):
             assert node.operator.kernel is not None
             return node.operator.kernel.sympy(*map(self._to_sympy, node.arguments))
         return self._symbol(node.operator(*map(self.shortest, node.arguments)))
+
+    def _number(self, number: Number) -> Any:
+        """A long fixed number is a Float too, since SymPy would factorise it under a root."""
+        if not number.role and abs(number.value) <= 100:
+            fraction = Fraction(number.value).limit_denominator(12)
+            if float(fraction) == number.value:
+                return sympy.Rational(fraction)
+        self._roles[abs(number.value)] = number.role
+        return sympy.Float(number.value, 17)
+
+    def _role(self, product: Any, value: float) -> Role | None:
+        """That of a product's coefficient: as it was given, or else fitted if any may be in it."""
+        if not any(
+            each.is_number and each.has(sympy.Float) for each in sympy.Mul.make_args(product)
+        ):
+            return None
+        return self._roles.get(abs(value), Role.REAL if any(self._roles.values()) else None)
 
     def _from_sympy(self, node: Any) -> Expression:
         if node.is_Add:
@@ -140,7 +172,7 @@ class _Bridge:
                 (below if inverse else above).append(power)
         negated = value == -1 and unit == ONE and above
         if not above or (not negated and (value, unit) != (1, ONE)):
-            above.insert(0, Number(value, unit))
+            above.insert(0, Number(value, unit, self._role(node, value)))
         product: Expression = reduce(op.MULTIPLY, above)
         product = op.DIVIDE(product, reduce(op.MULTIPLY, below)) if below else product
         return op.NEGATE(product) if negated else product

@@ -57,7 +57,7 @@ def search_auto(problem: Problem) -> Found:
 
 def _quick_searches(problem: Problem) -> list[Search]:
     gates: list[Search] = [search_gates] if gates_apply(problem) else []
-    laws: list[Search] = [partial(on_stand_ins, lambda plain, _: search_laws(plain))]
+    laws: list[Search] = [partial(on_stand_ins, search_laws)]
     in_order = [*laws, *gates] if problem.dimensionless else [*gates, *laws]
     return [search_linear, *in_order]
 

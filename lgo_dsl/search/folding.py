@@ -8,7 +8,8 @@ from math import isclose
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Call, Expression, Number, Operator, Role, Variable
+from lgo_dsl.expression.thresholds import thresholds_of
+from lgo_dsl.expression.tree import Call, Expression, Number, Operator, Role, Variable, learned_in
 from lgo_dsl.search.covariance import Dependence, covariance
 from lgo_dsl.units.unit import ONE, Unit, convert
 
@@ -40,9 +41,9 @@ class Product:
         return Product(-self.value, self.unit, _reversed(self.rest) or op.NEGATE(self.rest))
 
     def written(self) -> Expression:
-        number = Number(self.value, self.unit)
+        number = Number(self.value, self.unit, Role.REAL)
         if not self.unit.dimension:
-            number = Number(self.value * self.unit.scale)
+            number = Number(self.value * self.unit.scale, role=Role.REAL)
         if self.rest is None:
             return number
         if number.unit == ONE and isclose(number.value, 1, rel_tol=1e-12):
@@ -72,7 +73,7 @@ class Folder:
         total: Expression | None = None
         for term in terms:
             if term.rest is None and unit.offset:
-                reading = Number(convert(term.value, term.unit, unit), unit)
+                reading = Number(convert(term.value, term.unit, unit), unit, Role.REAL)
                 total = reading if total is None else op.ADD(total, reading)
             else:
                 total = term.written() if total is None else _joined(total, term)
@@ -95,7 +96,7 @@ class Folder:
                 parts[0], parts[1].times(Product(1 if node.operator == op.ADD else -1))
             )
         if node.operator == op.POWER and parts[1].rest is None and parts[0].rest is not None:
-            return _power(parts[0], parts[1].value)
+            return _power(parts[0], parts[1].value, bool(learned_in(node.arguments[1])))
         return self._call(node.operator, parts)
 
     def _sum(self, left: Product, right: Product) -> Product:
@@ -128,6 +129,11 @@ class Folder:
         for index, role in enumerate(operator.roles):
             if role is Role.THR and len(powers := rule.arguments[index].powers) == 1:
                 arguments[index] = self._reading(moved[index], arguments[powers[0][0]])
+        roles = dict(enumerate(operator.roles))
+        roles |= {index: Role.THR for _, index in thresholds_of(operator(*arguments))}
+        for index, argument in enumerate(arguments):
+            if isinstance(argument, Number) and argument.role and roles[index] is not Role.FEAT:
+                arguments[index] = replace(argument, role=roles[index])
         return replace(factor(rule.result), rest=operator(*arguments))
 
     def _reading(self, quantity: Product, beside: Expression) -> Expression:
@@ -135,7 +141,7 @@ class Folder:
         if isinstance(beside, Variable) and beside.name in self.units and quantity.rest is None:
             unit = self.units[beside.name]
             if unit.dimension == quantity.unit.dimension:
-                return Number(convert(quantity.value, quantity.unit, unit), unit)
+                return Number(convert(quantity.value, quantity.unit, unit), unit, Role.REAL)
         return quantity.written()
 
 
@@ -166,14 +172,15 @@ def _product(operator: Operator, left: Product, right: Product) -> Product:
     return replace(product, rest=operator(left.rest or Number(1.0), right.rest))
 
 
-def _power(base: Product, exponent: float) -> Product:
-    """Only a simple exponent may be put on a unit."""
+def _power(base: Product, exponent: float, is_fitted: bool) -> Product:
+    """Only a fixed and simple exponent may be put on a unit."""
     simple = Fraction(exponent).limit_denominator(6) if abs(exponent) <= 12 else Fraction(0)
     base = base if exponent.is_integer() else base.positive()
     assert base.rest is not None
-    if float(simple) == exponent:
-        return Product(1.0, ONE, op.POWER(base.rest, Number(exponent))).times(base, simple)
+    number = Number(exponent, role=Role.REAL if is_fitted else None)
+    if float(simple) == exponent and not is_fitted:
+        return Product(1.0, ONE, op.POWER(base.rest, number)).times(base, simple)
     if base.unit.dimension or abs(exponent) > 12:
-        return Product(1.0, ONE, op.POWER(base.written(), Number(exponent)))
+        return Product(1.0, ONE, op.POWER(base.written(), number))
     value = float(np.float64(base.value * base.unit.scale) ** exponent)
-    return Product(value, ONE, op.POWER(base.rest, Number(exponent)))
+    return Product(value, ONE, op.POWER(base.rest, number))

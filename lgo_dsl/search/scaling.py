@@ -53,7 +53,7 @@ class Scaling:
     """
 
     def __init__(self, problem: Problem, pieces: Sequence[Expression] = ()) -> None:
-        self._problem = problem
+        self._problem, self.family = problem, problem.family
         self.leaves = list(dict.fromkeys([*leaves_of(problem), *pieces]))
         self.variables = [Variable(str(index)) for index in range(len(self.leaves))]
         self._units = [unit_of(leaf, problem.units).absolute for leaf in self.leaves]
@@ -93,7 +93,10 @@ class Scaling:
         return replace(operator, body=lower(body, operator.bind(units), result))
 
     def to_user(self, scaled: Expression) -> Expression:
-        """The same function in the user's names and units; each number has the unit it needs."""
+        """The same function in the user's names and units; each number has the unit it needs.
+
+        A number takes up the scales of the data, so each is a fitted one but a fixed exponent.
+        """
         known: dict[Expression, Product] = {
             variable: Product(unit.scale / scale, unit**-1, leaf)
             for variable, leaf, unit, scale in zip(

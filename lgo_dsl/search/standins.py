@@ -19,7 +19,7 @@ from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.select.criterion import choose, front_of
 
-SeededSearch = Callable[[Problem, Sequence[Expression]], Found]
+SeededSearch = Callable[[Problem, Sequence[Expression]], list[Expression]]
 LEAST_DRAWS, MOST_DRAWS = 200, 20_000
 REFITTED = 12  # of a search's finds, evenly spaced along its front
 
@@ -66,18 +66,19 @@ def calibrated(score: Expression, problem: Problem) -> Expression:
 
 def on_stand_ins(search: SeededSearch, problem: Problem, seeds: Sequence[Expression] = ()) -> Found:
     """Without seeds a binary target takes two rounds, the second about the first one's best."""
-    if is_plain(problem):
-        return search(problem, seeds)
+    if problem.family.is_least_squares:
+        candidates = [*seeds, *search(problem, seeds)]
+        return Found(choose(candidates, problem), tuple(candidates))
     candidates, best = list(seeds), seeds[0] if seeds else None
     rounds = 2 if problem.family.link and not seeds else 1
     budget = problem.evaluations and max(problem.evaluations // rounds, 1)
     for left in range(rounds, 0, -1):
         now = time.monotonic()
         share = replace(problem, evaluations=budget, deadline=now + (problem.deadline - now) / left)
-        plain = stand_in(share, best)
+        plain = share.linearised(share.predict(best or search_linear(share).best))
         found = search(plain, seeds or ([best] if best else []))
-        front = front_of(found.others, plain)
-        finds = dict.fromkeys([found.best, *front[:: 1 + len(front) // REFITTED]])
+        front = front_of(found, plain)
+        finds = dict.fromkeys([choose(found, plain), *front[:: 1 + len(front) // REFITTED]])
         candidates += [refitted(each, problem) for each in finds if each not in seeds]
         best = choose(candidates, problem)
-    return Found(best or found.best, tuple(candidates), notes=found.notes)
+    return Found(choose(candidates, problem), tuple(candidates))

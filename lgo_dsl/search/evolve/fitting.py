@@ -36,7 +36,7 @@ class Model:
 
     terms: tuple[Tree, ...]
     coefficients: Floats
-    values: Values  # (coefficients, rows)
+    values: Values  # (coefficients, rows), each times the root of its row's weight
     unexplained: float  # the share of the target's variance
 
     @property
@@ -54,9 +54,14 @@ class Fitter:
         self._inputs = padded(len(scaling.columns), 16)
         self.columns = {name: values[rows] for name, values in scaling.columns.items()}
         columns = np.resize(list(self.columns.values()), (self._inputs, len(rows)))
+        family, target = scaling.family.take(rows), scaling.target[rows]
+        root = np.sqrt(family.prior_weights)
+        root /= np.sqrt(np.mean((root * target) ** 2) / np.mean(target**2)) if target.any() else 1
+        self.observations, self.ones = family.count, root[None].astype(dtype)
         # Rounded first, so that the last digits, which depend on the units, have no say.
-        self.target = scaling.target[rows].astype(dtype).astype(float)
-        self._variance = float(self.target.var() + 1e-10 * np.mean(self.target**2)) or 1.0
+        self.target = (root * target).astype(dtype).astype(float)
+        spread = np.mean((root * (target - family.average(target))) ** 2)
+        self._variance = float(spread + 1e-10 * np.mean(self.target**2)) or 1.0
         ends = np.linspace(0, len(rows), -(-len(rows) // TILE) + 1).astype(int).tolist()
         self.tiles = [slice(*pair) for pair in pairwise(ends)]
         self._evaluators = []
@@ -69,7 +74,7 @@ class Fitter:
     def screen(self, trees: Sequence[Tree], others: Values, tile: int) -> tuple[list[Tree], Floats]:
         """Each tree fitted as a term beside `others`, on one tile, and its leave-one-out loss."""
         rows, tapes = self.tiles[tile], self._alphabet.tapes(trees, self._inputs)
-        context = _Context(others[:, rows], self.target[rows], self._dtype)
+        context = _Context(others[:, rows], self.target[rows], self.ones[0, rows])
         positive, damping = _positive(trees), np.full(len(trees), 1e-4)
         evaluator, constants = self._evaluators[tile], tapes.constants
         with np.errstate(all="ignore"):
@@ -121,7 +126,7 @@ class Fitter:
     def fit(self, terms: Sequence[Tree], intercept: bool, steps: int, tolerance: float) -> Model:
         """Levenberg-Marquardt on all the numbers of a sum, until a step gains under `tolerance`."""
         tapes, positive = self._alphabet.tapes(terms, self._inputs), _positive(terms)
-        ones = np.ones((int(intercept), len(self.target)), self._dtype)
+        ones = self.ones[:intercept]
         used = np.arange(MAX_CONSTANTS) < tapes.learned[:, None]
         owners, slots = np.nonzero(used)
 
@@ -166,13 +171,14 @@ class Fitter:
             return (jacobian @ jacobian.T)[None], (jacobian @ residual)[None]
 
     def _slopes(self, tapes: Tapes) -> Values:
-        return np.concatenate([each.slopes(tapes) for each in self._evaluators], axis=2)
+        return self.ones * np.concatenate([each.slopes(tapes) for each in self._evaluators], axis=2)
 
 
 class _Context:
     """The other terms of a sum, as what is left of the rows once they are projected out."""
 
-    def __init__(self, others: Values, target: Floats, dtype: np.dtype) -> None:
+    def __init__(self, others: Values, target: Floats, root_weights: Values) -> None:
+        self._root_weights, dtype = root_weights, root_weights.dtype
         basis = np.linalg.qr(others.T.astype(float))[0]
         self._residual = (target - basis @ (basis.T @ target)).astype(dtype)
         self._freedom = (1 - (basis**2).sum(axis=1)).astype(dtype)  # 1 less each row's leverage
@@ -181,6 +187,7 @@ class _Context:
     def measure(self, slopes: Values) -> tuple[Floats, Floats, Floats]:
         """For each tree, its loss and the normal equations of its coefficient and numbers."""
         trees, width, rows = slopes.shape
+        slopes *= self._root_weights
         whole = np.einsum("tr,tr->t", slopes[:, 0], slopes[:, 0])
         flat = slopes.reshape(-1, rows)
         flat -= (flat @ self._basis) @ self._basis.T

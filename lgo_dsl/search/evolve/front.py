@@ -6,10 +6,9 @@ from functools import lru_cache
 from random import Random
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.compute import Columns
-from lgo_dsl.expression.tree import Expression, Number, expand
+from lgo_dsl.expression.tree import Expression, Number, Role, expand
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.evolve.fitting import Model
+from lgo_dsl.search.evolve.fitting import Fitter, Model
 from lgo_dsl.search.evolve.genes import Alphabet, Tree
 from lgo_dsl.select.criterion import Complexity, complexity, total_length
 from lgo_dsl.select.poles import CONVINCING, is_singular
@@ -21,7 +20,7 @@ TERM_NODES = 3  # a coefficient, its product and the sum
 
 def written(model: Model, alphabet: Alphabet, leaves: Sequence[Expression] = ()) -> Expression:
     """A model as one scaled expression."""
-    numbers = [Number(value) for value in model.coefficients.tolist()]
+    numbers = [Number(value, role=Role.REAL) for value in model.coefficients.tolist()]
     terms = [alphabet.expression(term, leaves) for term in model.terms]
     return op.total(*map(op.MULTIPLY, numbers, terms), *numbers[len(terms) :])
 
@@ -29,8 +28,8 @@ def written(model: Model, alphabet: Alphabet, leaves: Sequence[Expression] = ())
 class Front:
     """Holds each model that fits better than every smaller one, and has no pole."""
 
-    def __init__(self, alphabet: Alphabet, problem: Problem, columns: Columns) -> None:
-        self._alphabet, self._problem, self._columns = alphabet, problem, columns
+    def __init__(self, alphabet: Alphabet, problem: Problem, fitter: Fitter) -> None:
+        self._alphabet, self._problem, self._fitter = alphabet, problem, fitter
         self.limit = problem.max_size
         self._models: dict[int, Model] = {}
         self._lengths: dict[int, float] = {}
@@ -81,9 +80,10 @@ class Front:
         numbers = sum(each.numbers for each in costs) + model.has_intercept
         nats, intricate = sum(c.nats for c in costs), sum(c.intricate for c in costs)
         total = Complexity(nats, numbers, self.size(model), intricate)
-        return total_length(loss, total, model.values.shape[1])
+        return total_length(loss, total, self._fitter.observations)
 
-    def is_sound(self, model: Model, columns: Columns | None = None) -> bool:
+    def is_sound(self, model: Model, fitter: Fitter | None = None) -> bool:
+        fitter = fitter or self._fitter
         if model.unexplained <= 100 * SOLVED:
             return True
         convincing = model.unexplained <= CONVINCING
@@ -91,7 +91,7 @@ class Front:
             if (key := (repr(term), convincing)) not in self._singular:
                 lowered = expand(self._alphabet.scaled(term))
                 self._singular[key] = is_singular(
-                    lowered, columns or self._columns, values, convincing
+                    lowered, fitter.columns, values / fitter.ones[0], convincing
                 )
             if self._singular[key]:
                 return False
@@ -105,6 +105,6 @@ class Front:
         return models[int(len(models) * random.random() ** 2.5)]
 
     def _complexity_of(self, *terms: Tree) -> Complexity:
-        leaves, fitted = self._alphabet.scaling.leaves, Number(0.123456)
+        leaves, fitted = self._alphabet.scaling.leaves, Number(0.123456, role=Role.REAL)
         products = [op.MULTIPLY(fitted, self._alphabet.expression(t, leaves)) for t in terms]
         return complexity(op.total(Number(0.0), *products), self._problem)

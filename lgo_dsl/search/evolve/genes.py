@@ -46,6 +46,7 @@ class Real(float):
 
 
 LEARNED = {Role.POS: Pos, Role.THR: Thr, Role.REAL: Real}
+_ROLES: dict[type, Role] = {kind: role for role, kind in LEARNED.items()}
 
 
 def _fixed_power(exponent: Fraction) -> Operator:
@@ -113,7 +114,7 @@ class Alphabet:
         leaves, stack = leaves or self.scaling.variables, list[Expression]()
         for gene in reversed(tree):
             if not isinstance(gene, int):
-                stack.append(Number(float(gene)))
+                stack.append(Number(float(gene), role=_ROLES.get(type(gene), Role.REAL)))
             elif gene in self.leaves:
                 stack.append(leaves[gene - self.leaves.start])
             else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lgo_dsl.expression.dimensions import Inference, UnitClash
 from lgo_dsl.expression.simplify import simplify
-from lgo_dsl.expression.tree import Expression, Number, map_numbers, walk
+from lgo_dsl.expression.tree import Expression, Number, Role, map_numbers, walk
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.fitting import Fitter, Model
 from lgo_dsl.search.evolve.front import Front, written
@@ -30,7 +30,7 @@ def polished(front: Front, alphabet: Alphabet, problem: Problem) -> list[Express
         steps = 40 if finalist else 0 if problem.out_of_time else 2
         for fitted in _refitted(model, fitter, steps, finalist):
             # A refit can walk into a pole, and then the numbers of the search are kept.
-            usable = isfinite(fitted.unexplained) and front.is_sound(fitted, fitter.columns)
+            usable = isfinite(fitted.unexplained) and front.is_sound(fitted, fitter)
             expression = alphabet.scaling.to_user(written(fitted if usable else model, alphabet))
             if _is_valid(expression, problem):
                 found.append(_tidied(expression, problem) if finalist else expression)
@@ -39,7 +39,7 @@ def polished(front: Front, alphabet: Alphabet, problem: Problem) -> list[Express
 
 def _refitted(model: Model, fitter: Fitter, steps: int, finalist: bool) -> Iterator[Model]:
     if not model.terms:
-        yield fitter.solve((), np.ones((1, len(fitter.target))))
+        yield fitter.solve((), fitter.ones)
         return
     yield (fitted := fitter.fit(model.terms, model.has_intercept, steps, 1e-6))
     if finalist and model.has_intercept:
@@ -64,11 +64,14 @@ def _tidied(expression: Expression, problem: Problem) -> Expression:
     expression = simplify(expression, some.columns, some.units, some.target_unit, some.rows)
     length, before = description_length(expression, some), expression
     # Among rough numbers, one that is near 5/3 or 1/(4 pi) is so by chance.
-    precise = some.dimensionless or some.loss(expression) < PRECISE * some.target.var()
+    precise = (
+        some.dimensionless
+        or some.loss(expression) < PRECISE * some.family.null_deviance / some.family.count
+    )
     plains = [plain for plain, nats in PLAIN.items() if precise or nats < 2]
     numbers = [node for node in walk(expression) if isinstance(node, Number)]
     for place, number in enumerate(numbers):
-        for plain in () if number.name else _plain_numbers(number, plains):
+        for plain in _plain_numbers(number, plains) if number.role is Role.REAL else ():
             trial = _with_number(expression, place, plain)
             if (shorter := description_length(trial, some)) < length:
                 expression, length = trial, shorter
@@ -83,7 +86,7 @@ def _plain_numbers(number: Number, plains: list[float]) -> Iterator[Number]:
         return
     value = number.value * number.unit.scale
     if abs(value) < 1e-6:
-        yield replace(number, value=0.0)
+        yield replace(number, value=0.0, role=None)
     near = [plain for plain in plains if 0 < abs(plain - abs(value)) <= NEARLY * abs(value)]
     yield from (Number(copysign(plain, value)) for plain in sorted(near, key=PLAIN.__getitem__))
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Call, Expression, names_in
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.breeding import Breeder
 from lgo_dsl.search.evolve.fitting import Fitter, Model, Values
 from lgo_dsl.search.evolve.front import SOLVED, TERM_NODES, Front
@@ -26,7 +26,6 @@ from lgo_dsl.search.evolve.polish import polished
 from lgo_dsl.search.evolve.survival import Individual, survivors
 from lgo_dsl.search.folding import signed_terms
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.select.criterion import choose
 
 EVALUATIONS = 80_000  # trees fitted, unless the problem says otherwise
 LEAST_SEEDED, SEEDED_PER_ROW = 25_000, 35  # the same from seeds: more rows support more structure
@@ -40,14 +39,12 @@ REFITS, CONTEXTS = 2, 64  # fits of one shape, and sets of other terms whose sco
 STALE = 25  # generations without a better tree, after which the population starts afresh
 
 
-def search_evolve(problem: Problem, seeds: Sequence[Expression] = ()) -> Found:
-    """`seeds` are equations to start from, in the user's units, the most promising first."""
+def search_evolve(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Expression]:
+    """The front for a least-squares problem, the most promising first. It starts from `earlier`."""
     with np.errstate(all="ignore"):
-        evolution = Evolution(problem, seeds)
+        evolution = Evolution(problem, earlier)
         evolution.run()
-        candidates = polished(evolution.front, evolution.alphabet, problem)
-    candidates = [*seeds, *candidates]
-    return Found(choose(candidates, problem), tuple(candidates))
+        return polished(evolution.front, evolution.alphabet, problem)
 
 
 class Evolution:
@@ -59,9 +56,9 @@ class Evolution:
         self._breeder = Breeder(self._grammar, self._random)
         rows = np.random.default_rng(problem.seed).permutation(problem.rows)[:SEARCHED_ROWS]
         self._fitter = Fitter(self.alphabet, rows, np.float32)
-        self.front = Front(self.alphabet, problem, self._fitter.columns)
+        self.front = Front(self.alphabet, problem, self._fitter)
         self._intercept = not (problem.dimensionless and scaling.target_dimension)
-        self._ones = np.ones((int(self._intercept), len(rows)), np.float32)
+        self._ones = self._fitter.ones[: self._intercept]
         self._adds = op.ADD in problem.operators or op.SUBTRACT in problem.operators
         self._population: list[Individual] = []
         self._record, self._stale = inf, 0

@@ -73,11 +73,12 @@ class Rows:
 
     def __init__(self, problem: Problem, quantities: Quantities, meter: Meter, tempered: bool):
         self.quantities, self.meter, self.count = quantities, meter, problem.rows
+        self.observations = problem.family.count
         self.columns = quantities.columns(problem)
         self.target = in_si(problem.target, problem.target_unit)
         largest = np.abs(self.target).max() or 1.0
-        unit = self.target / largest
-        weight = 1 / np.hypot(unit * tempered, np.sqrt(np.mean(unit**2)) or 1.0)
+        unit, root = self.target / largest, np.sqrt(problem.family.prior_weights)
+        weight = root / np.hypot(root * unit * tempered, np.sqrt(np.mean((root * unit) ** 2)) or 1)
         spread = np.linalg.norm(weight * (unit - np.average(unit, weights=weight**2)))
         self.weight = weight / (largest * max(float(spread), 1e-9))
         self._floor = max(EXACT, 1e-28 * float(np.sum((self.weight * self.target) ** 2)))

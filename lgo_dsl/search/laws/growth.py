@@ -105,7 +105,9 @@ class Growth:
             self._errors[key] = min(fit.error, self._errors.get(key, np.inf))
             self._waiting[ticket := next(self._tickets)] = fit, polished
             for rows, queue in self._queues.items():
-                heapq.heappush(queue, (round(fit.outlook(min(rows, self.rows.count)), 4), ticket))
+                heapq.heappush(
+                    queue, (round(fit.outlook(min(rows, self.rows.observations)), 4), ticket)
+                )
 
     def _leader(self, outlook: int) -> int | None:
         queue = self._queues[outlook]
@@ -125,7 +127,9 @@ class Growth:
     def _polish_leaders(self) -> None:
         while (ticket := self._leader(OUTLOOKS[-1])) is not None:
             fit, polished = self._waiting[ticket]
-            if polished or fit.length(self.rows.count) > self.best.length(self.rows.count):
+            if polished or fit.length(self.rows.observations) > self.best.length(
+                self.rows.observations
+            ):
                 return
             self._polish(self._waiting.pop(ticket)[0])
 
@@ -139,6 +143,6 @@ class Growth:
         if fit.price < MAX_PRICE + 10:
             self._push(fit, True)
         self.polished.append(fit)
-        gain = self.best.length(self.rows.count) - fit.length(self.rows.count)
+        gain = self.best.length(self.rows.observations) - fit.length(self.rows.observations)
         if gain > 0:
             self.best, self._stale = fit, 0 if gain > 2 else self._stale

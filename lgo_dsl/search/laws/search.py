@@ -1,6 +1,6 @@
 """`search = laws`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,13 +8,13 @@ from scipy.stats import rankdata
 
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.laws.fitting import Fit, Meter, Rows
 from lgo_dsl.search.laws.growth import Growth
 from lgo_dsl.search.laws.quantities import Quantities
 from lgo_dsl.search.laws.snapping import polish, simplest_spelling
 from lgo_dsl.search.laws.writing import write
-from lgo_dsl.select.criterion import choose, is_sound
+from lgo_dsl.select.criterion import is_sound
 from lgo_dsl.units.reach import unreachable
 
 EVALUATIONS = 30_000
@@ -29,11 +29,12 @@ SMALL_LIBRARY = 800
 STAGES = ((8_000, 0.4), (2_500, 0.7), (2_500, 1.0))
 
 
-def search_laws(problem: Problem) -> Found:
+def search_laws(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Expression]:
+    """Laws for a least-squares problem, the most promising first. It starts from no equation."""
     with np.errstate(all="ignore"):
         growths = _grow(problem)
         laws = [each for growth in growths for each in _finalists(growth, problem)]
-    return _found(laws, problem)
+    return _shortlist(laws, problem)
 
 
 def _grow(problem: Problem) -> list[Growth]:
@@ -56,7 +57,7 @@ def _grow(problem: Problem) -> list[Growth]:
         plain = growth.settled and growth.promising and growth.best.price < PLAIN
         if plain or growth.rows.is_exact(growth.best):
             return growths
-    ranked = sorted(growths, key=lambda each: each.best.length(sample.rows))
+    ranked = sorted(growths, key=lambda each: each.best.length(sample.family.count))
     for index, growth in enumerate(ranked):
         share = (budget - meter.spent) * (0.7 if index + 1 < len(ranked) else 1)
         start = meter.spent
@@ -101,7 +102,7 @@ def _inputs(problem: Problem) -> list[str]:
 
 def _finalists(growth: Growth, problem: Problem) -> Iterator[tuple[Fit, Expression]]:
     """The best laws and some simpler ones, fitted afresh to more rows by plain least squares."""
-    quantities, count = growth.rows.quantities, growth.rows.count
+    quantities, count = growth.rows.quantities, growth.rows.observations
     ranked = sorted(growth.polished, key=lambda fit: fit.length(count))
     rivals = [
         fit
@@ -110,11 +111,11 @@ def _finalists(growth: Growth, problem: Problem) -> Iterator[tuple[Fit, Expressi
     ]
     rows = Rows(problem.sample(FINAL_ROWS), quantities, Meter(), tempered=False)
     fits = [polish(rows, fit.law, 30) for fit in dict.fromkeys(rivals + growth.leaders())]
-    fits.sort(key=lambda fit: fit.length(rows.count))
+    fits.sort(key=lambda fit: fit.length(rows.observations))
     for rank, fit in enumerate(each for each in fits if np.isfinite(each.error)):
         if rank < 2:
             fit = simplest_spelling(rows, fit)
-        law = fit.law
+        law = rows.fit(fit.law, 10, 1e-12).law
         if rank == 0 and problem.rows > FINAL_ROWS and not problem.out_of_time:
             everything = Rows(problem, quantities, Meter(), tempered=False)
             law = simplest_spelling(everything, polish(everything, law)).law
@@ -122,9 +123,9 @@ def _finalists(growth: Growth, problem: Problem) -> Iterator[tuple[Fit, Expressi
             yield fit._replace(price=fit.price + HIDDEN_UNITS * (not quantities.strict)), expression
 
 
-def _found(laws: list[tuple[Fit, Expression]], problem: Problem) -> Found:
+def _shortlist(laws: list[tuple[Fit, Expression]], problem: Problem) -> list[Expression]:
     """The best sound law, then shorter ones that fit less well: its near twins have lost."""
-    rows = min(problem.rows, FINAL_ROWS)
+    rows = problem.sample(FINAL_ROWS).family.count
     front, largest, least_error = list[Expression](), problem.max_size, 0.0
     for fit, expression in sorted(laws, key=lambda each: round(each[0].length(rows), 4)):
         if (
@@ -135,6 +136,5 @@ def _found(laws: list[tuple[Fit, Expression]], problem: Problem) -> Found:
             front.append(expression)
             largest, least_error = size(expression) - 1, 1.2 * fit.error
     if not problem.dimensionless:
-        front.append(Number(float(problem.target.mean()), problem.target_unit, Role.REAL))
-    best = choose(front, problem)
-    return Found(best, tuple(each for each in front if each != best))
+        front.append(Number(problem.family.baseline, problem.target_unit, Role.REAL))
+    return front

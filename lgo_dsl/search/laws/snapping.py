@@ -28,7 +28,7 @@ def polish(rows: Rows, law: Term, steps: int = 12, turn: int = 0) -> Fit:
             continue
         reshaped = exponents or any(not each.coefficient for each in terms_in(snapped))
         trial = rows.fit(tidy(snapped, turn) if reshaped else snapped, steps, 1e-3)
-        better = trial.length(rows.count) < best.length(rows.count)
+        better = trial.length(rows.observations) < best.length(rows.observations)
         best = trial if better else best
         if not exponents and not (better and reshaped):
             break
@@ -39,7 +39,7 @@ def simplest_spelling(rows: Rows, fit: Fit) -> Fit:
     """Numbers may snap only once another term leads their sum, or a const is taken out of them."""
 
     def shortest(*fits: Fit) -> Fit:
-        return min(fits, key=lambda each: round(each.length(rows.count), 4))
+        return min(fits, key=lambda each: round(each.length(rows.observations), 4))
 
     if any(is_sum(power.base) for term in terms_in(fit.law) for power in term.powers):
         fit = shortest(fit, *(polish(rows, fit.law, 30, turn) for turn in (1, 2)))
@@ -64,7 +64,7 @@ def _snapped(rows: Rows, fit: Fit, exponents: bool) -> Term | None:
         return None
     residual = rows.residual(law, values)
     gram, _, scale = normal_equations(rows.jacobian(law, values, rows.weight), residual)
-    noise = fit.error / max(rows.count - len(gram), 1)
+    noise = fit.error / max(rows.observations - len(gram), 1)
     covariance = noise * np.linalg.inv(gram + 1e-13 * np.eye(len(gram)))
     start = numbers(law)
     now, fixed = start.copy(), dict[int, float]()

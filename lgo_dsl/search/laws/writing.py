@@ -61,7 +61,7 @@ class _Writer:
                 return self._sum(tuple(_times(each, term) for each in base.terms), wanted)
         if not any(term.monomial) and not term.powers and wanted is not None:
             value = (term.coefficient - wanted.offset) / wanted.scale
-            return Number(value, wanted, role if term.free or role is not Role.REAL else None)
+            return Number(value, wanted, role if term.free or role is Role.THR else None)
         return self._term(term, wanted)
 
     def _term(self, term: Term, wanted: Unit | None) -> Expression:
@@ -74,7 +74,7 @@ class _Writer:
         value = term.coefficient * scale / unit.scale
         simple = None if term.free or unit != ONE else simple_numbers().get(abs(value))
         if simple is None:
-            above = [Number(value, unit, Role.REAL), *above]
+            above = [Number(value, unit, Role.REAL if term.free else None), *above]
         elif simple.root and op.SQRT not in self._operators:
             above = [Number(value), *above]
         else:

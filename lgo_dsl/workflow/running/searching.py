@@ -27,7 +27,7 @@ from lgo_dsl.spec import Formula, Model, Spec
 SEARCHES: dict[str, Callable[[Problem], Found]] = {
     "auto": search_auto,
     "gates": search_gates,
-    "laws": partial(on_stand_ins, lambda problem, _: search_laws(problem)),
+    "laws": partial(on_stand_ins, search_laws),
     "evolve": partial(on_stand_ins, search_evolve),
 }
 
