@@ -3,6 +3,8 @@ import pytest
 from scipy.optimize import least_squares
 
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.compute import compute
+from lgo_dsl.expression.derivatives import differentiate
 from lgo_dsl.expression.tree import Number, Role, Variable, learned_in
 from lgo_dsl.families.counts import Counts
 from lgo_dsl.fit.minimise import NormalEquations, Status, minimise
@@ -66,3 +68,13 @@ def test_a_refit_moves_the_learned_numbers_alone_in_any_family():
     numbers = learned_in(refit(line, problem))
     assert [each.value for each in numbers] == pytest.approx([0.7, 0.5], abs=1e-4)
     assert {each.name for each in numbers} == {None}
+
+
+@pytest.mark.parametrize("name", op.ELEMENTARY)
+def test_each_elementary_derivative_is_a_differences_limit(name):
+    operator = op.ELEMENTARY[name]
+    values = operator.bind([np.array([0.3, 0.8]), np.array([0.6, 0.5])][: len(operator.roles)])
+    call = op.SIN(operator(*map(Variable, values)))
+    for by, slope in differentiate(call, values, values)[1].items():
+        up, down = (compute(call, values | {by: values[by] + step}) for step in (1e-6, -1e-6))
+        assert slope + np.zeros(2) == pytest.approx((up - down) / 2e-6, abs=1e-8)
