@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.report.curves import effect_of
+from lgo_dsl.report.curves import partial_effect
 from lgo_dsl.report.mathml import typeset
 from lgo_dsl.result.store import load
 from lgo_dsl.workflow.loading.reading import open_spec, read_rows
@@ -78,7 +78,7 @@ def test_a_partial_effect_is_the_gate_s_own_whatever_else_goes_with_its_argument
     fitted = user.run(SPEC + "target y")
     spec, table = open_spec(user.folder / "spec.lgo", Plugins([]))
     equation = load(fitted.folder, Plugins([])).models[0].equation
-    effect = effect_of(equation.gates[0], equation, spec, read_rows(spec, table)[0])
+    effect = partial_effect(equation.gates[0], equation, spec, read_rows(spec, table)[0])
     base = effect.curve[0]
     assert effect.curve - base == pytest.approx(2 * (effect.grid > 5), abs=0.03)
     assert effect.observed.mean - base == pytest.approx(2 * (effect.observed.x > 5), abs=0.1)

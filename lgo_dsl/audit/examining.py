@@ -8,11 +8,13 @@ from typing import Literal
 import numpy as np
 
 from lgo_dsl.audit.cohort import Cohort
-from lgo_dsl.audit.effects import Effect, effect_of
-from lgo_dsl.audit.gates import Gate, Site, Tally
+from lgo_dsl.audit.effects import GateEffect, change_of, effect_of, is_appreciable
+from lgo_dsl.audit.finding import Site
+from lgo_dsl.audit.gates import Gate, Tally
 from lgo_dsl.audit.intervals import AT_A_STEP, REGULAR, Interval, Profile, step_interval
-from lgo_dsl.audit.switches import contest, p_value
-from lgo_dsl.expression.tree import Expression, Number, Role, Variable, learned_in
+from lgo_dsl.audit.switches import least_gain, p_value
+from lgo_dsl.expression.elementary import NEGATE
+from lgo_dsl.expression.tree import Call, Expression, Number, Role, Variable, learned_in
 from lgo_dsl.units.unit import convert
 
 LEVEL = 0.05
@@ -32,22 +34,25 @@ class Examiner:
 
     def gate(self, site: Site) -> Gate:
         gate, cut = site.gate, site.cut
-        fitted = cut if isinstance(cut, Number) and cut.role else None
+        is_negated = isinstance(cut, Call) and cut.operator == NEGATE
+        number = cut.arguments[0] if isinstance(cut, Call) and is_negated else cut
+        fitted = number if isinstance(number, Number) and number.role else None
         effect = effect_of(site, self._near(gate)) if gate.side else None
         if effect is None:
-            return replace(gate, interval=self._smooth(gate, fitted, REGULAR) if fitted else None)
-        if not effect.lever.any():
+            interval = self._smooth(gate, fitted, is_negated, REGULAR) if fitted else None
+            return replace(gate, interval=interval)
+        if not effect.change.any():
             return replace(gate, established=False, flag="inactive")
-        found, interval = contest(effect), None
-        if gate.width == 0 and learned_in(cut):
+        found, interval = least_gain(effect), None
+        if gate.kind == "step" and learned_in(cut):
             interval = step_interval(effect, gate.threshold, found.inflation)
-            if fitted and interval:
+            if fitted and interval and not is_negated:
                 self._cuts[fitted.name] = _converted(interval, gate, fitted, back=True)
         elif fitted:
             inside = np.abs(effect.argument - gate.threshold)[effect.acting] < (gate.width or 0) / 2
-            interval = self._smooth(
-                gate, fitted, REGULAR if inside.sum() > SETTLED_ROWS else AT_A_STEP
-            )
+            critical = REGULAR if effect.is_kink or inside.sum() > SETTLED_ROWS else AT_A_STEP
+            inflation = found.inflation if self._cohort.is_simple else 1.0
+            interval = self._smooth(gate, fitted, is_negated, critical * inflation)
         p = p_value(effect, found, self._choices(gate) if learned_in(cut) else None)
         below, above = self._tallies(site, effect)
         flag = _flag(gate, below.rows, above.rows)
@@ -70,10 +75,14 @@ class Examiner:
         low, high = np.array(limits, float).T
         return Profile(self._cohort.adjustable(self._equation), self._cohort, low, high)
 
-    def _smooth(self, gate: Gate, cut: Number, critical: float) -> Interval | None:
+    def _smooth(
+        self, gate: Gate, cut: Number, is_negated: bool, critical: float
+    ) -> Interval | None:
         """Where the rows set no limit, the interval runs to the end of them."""
         if (interval := self._profile.interval(cut.name, critical)) is None:
             return None
+        if is_negated:
+            interval = -interval[1], -interval[0]
         (low, high), values = _converted(interval, gate, cut), self._values(gate)
         ends = np.nanmin(np.r_[values, gate.threshold]), np.nanmax(np.r_[values, gate.threshold])
         return float(low if low > -np.inf else ends[0]), float(high if high < np.inf else ends[1])
@@ -93,13 +102,11 @@ class Examiner:
         drawn = np.random.default_rng(0).choice(cohort.rows, EXAMINED_ROWS, replace=False)
         return cohort.take(np.union1d(nearest[:EXAMINED_ROWS], drawn))
 
-    def _tallies(self, site: Site, effect: Effect) -> tuple[Tally, Tally]:
+    def _tallies(self, site: Site, effect: GateEffect) -> tuple[Tally, Tally]:
         gate, cohort, acting = site.gate, self._cohort, effect.acting
         values = self._values(gate)
         if effect.cohort is not cohort:
-            ends = np.nanmin(values) - 1, np.nanmax(values) + 1
-            lever = np.abs(np.subtract(*(cohort.values(site.moved(e), cohort.unit) for e in ends)))
-            acting = lever > 1e-3 * lever.max()
+            acting = is_appreciable(np.nan_to_num(change_of(site, cohort)))
         is_above = values >= gate.threshold if gate.tie == "above" else values > gate.threshold
         return _tally(cohort, acting & ~is_above), _tally(cohort, acting & is_above)
 
@@ -124,5 +131,7 @@ def _tally(cohort: Cohort, rows: np.ndarray) -> Tally:
 def _flag(gate: Gate, below: int, above: int) -> Literal["always on", "inactive", "tail"] | None:
     on, off = (above, below) if gate.side == "above" else (below, above)
     if not on or not off:
+        if gate.kind == "kink":
+            return "inactive"
         return "always on" if on else "inactive"
     return "tail" if min(on, off) < max(TAIL_SHARE * (on + off), TAIL_ROWS) else None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from lgo_dsl.audit.cohort import Cohort
-from lgo_dsl.audit.effects import Effect, State
+from lgo_dsl.audit.effects import GateEffect, State
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.regression import regress, solve
@@ -22,7 +22,7 @@ GUIDE_ERROR = 3.0  # in deviance
 NEAR_GAPS, FAR_GAPS = 60, 60  # tried on each side: every one nearby, then ever more sparsely
 
 
-def step_interval(effect: Effect, threshold: float, inflation: float) -> Interval | None:
+def step_interval(effect: GateEffect, threshold: float, inflation: float) -> Interval | None:
     """From the lowest cut that the rows allow to the highest, each to the far end of its gap."""
     family, order = effect.cohort.family, np.argsort(effect.argument, kind="stable")
     values, levels = effect.argument[order], np.unique(effect.argument[effect.acting])

@@ -9,12 +9,19 @@ from lgo_dsl.audit.anchors import AuditRow, Discrimination
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.cli.terminal import figure, heading, show, table
 from lgo_dsl.result.numerals import interval_text
-from lgo_dsl.result.wording import anchor_text, counted, cut_text, remarks, width_text
+from lgo_dsl.result.wording import (
+    NOT_ESTABLISHED,
+    anchor_text,
+    counted,
+    cut_text,
+    remarks,
+    width_text,
+)
 
 _COLOURS = {"green": "green", "yellow": "yellow", "red": "red", "absent": "dim"}
 _FLAGS: dict[str | None, str] = {
     "always on": "the gate is on for every row, so it acts as a constant or a curve",
-    "inactive": "the gate acts on no row",
+    "inactive": "it switches or bends on no row",
     "tail": "the cut lies far in a tail, where few rows speak for it",
 }
 
@@ -28,7 +35,7 @@ def print_thresholds(gates: Sequence[Gate]) -> None:
     for gate in (each for each in gates if each.flag):
         show(f"  {gate.argument} {cut_text(gate)}: {_FLAGS[gate.flag]}.")
     if any(gate.established is False for gate in gates):
-        show("  Where a gate is not established, a smooth curve fits the rows about as well.")
+        show(f"  {NOT_ESTABLISHED}")
 
 
 def print_audit(rows: Sequence[AuditRow]) -> None:

@@ -51,10 +51,11 @@ def _column(column: Column) -> dict[str, Any]:
 def _rule(
     gate: Gate, anchors: tuple[Anchor, ...], match: tuple[int, float] | None
 ) -> dict[str, Any]:
-    sign = {"above": ">", "below": "<", None: None}[gate.side]
+    sign = {"above": ">", "below": "<", None: None}[None if gate.kind == "kink" else gate.side]
     return {
         "argument": gate.argument,
         "relation": sign and sign + "=" * (gate.tie == gate.side),
+        "kind": gate.kind,
         "side": gate.side,
         "threshold": float(gate.threshold),
         "unit": str(gate.unit),

@@ -1,13 +1,15 @@
 """Where an expression has thresholds, and so how large it counts as."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
-from lgo_dsl.expression.elementary import ADD, DIVIDE, MAX, MIN, ORDERINGS, SUBTRACT
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import (
     Call,
     Expression,
     Level,
+    Number,
     Operator,
     Role,
     Variable,
@@ -18,7 +20,13 @@ from lgo_dsl.expression.tree import (
 )
 
 GATE_SURCHARGE = 2
-_CONTRASTS = (SUBTRACT, DIVIDE, ADD, MIN, MAX, *ORDERINGS)
+_CONTRASTS = (op.SUBTRACT, op.DIVIDE, op.ADD, op.MIN, op.MAX, *op.ORDERINGS)
+
+
+class Kink(NamedTuple):
+    argument: Expression
+    cut: Expression  # the argument's value at which the slope changes
+    at: Callable[[Expression], Call]  # the same call with another cut
 
 
 @lru_cache(maxsize=512)
@@ -45,14 +53,53 @@ def compared_with(operator: Operator) -> tuple[tuple[str, Expression], ...]:
 
 def thresholds_of(call: Call) -> Iterator[tuple[Expression, int]]:
     """For each threshold of one call: what it stands on, and its index among the arguments."""
-    if call.operator in ORDERINGS:
-        for index in (0, 1):
-            if names_in(call.arguments[1 - index]) and not names_in(call.arguments[index]):
-                yield call.arguments[1 - index], index
+    if call.operator in op.ORDERINGS:
+        if (index := _constant_in(call)) is not None:
+            yield call.arguments[1 - index], index
     elif Role.THR in call.operator.roles:
         names = [name for name, _ in call.operator.parameters]
         for name, compared in compared_with(call.operator):
             yield substitute(compared, call.operator.bind(call.arguments)), names.index(name)
+
+
+def kink_of(call: Call) -> Kink | None:
+    """Of min(x, c), max(x - c, 0), max(b * (c - x), 0), abs(x - c) and their like."""
+    if call.operator == op.ABS:
+        return _root_within(call, 0)
+    if call.operator not in (op.MIN, op.MAX) or (index := _constant_in(call)) is None:
+        return None
+    limit = call.arguments[index]
+    is_zero = isinstance(limit, Number) and not (limit.value or limit.role or limit.unit.offset)
+    root = _root_within(call, 1 - index) if is_zero else None
+    return root or Kink(call.arguments[1 - index], limit, lambda c: with_argument(call, index, c))
+
+
+def _root_within(call: Call, position: int) -> Kink | None:
+    """Where one argument of a call is zero, if it is a multiple of a sum or a difference."""
+    inner = call.arguments[position]
+    if not isinstance(inner, Call) or (index := _constant_in(inner)) is None:
+        return None
+    argument, constant = inner.arguments[1 - index], inner.arguments[index]
+    root: Kink | None
+    if inner.operator == op.SUBTRACT:
+        root = Kink(argument, constant, lambda cut: with_argument(inner, index, cut))
+    elif inner.operator == op.ADD:
+        root = Kink(argument, op.NEGATE(constant), lambda cut: op.SUBTRACT(argument, cut))
+    elif inner.operator == op.MULTIPLY or (inner.operator == op.DIVIDE and index == 1):
+        root = _root_within(inner, 1 - index)
+    else:
+        return None
+    return root and root._replace(at=lambda cut: with_argument(call, position, root.at(cut)))
+
+
+def _constant_in(call: Call) -> int | None:
+    """The index of the argument that reads no input, if there are two and the other reads one."""
+    reads = [bool(names_in(each)) for each in call.arguments]
+    return reads.index(False) if sorted(reads) == [False, True] else None
+
+
+def with_argument(call: Call, index: int, value: Expression) -> Call:
+    return call.operator(*call.arguments[:index], value, *call.arguments[index + 1 :])
 
 
 def count_gates(expression: Expression) -> int:

@@ -34,7 +34,7 @@ class Predicted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Effect:
+class PartialEffect:
     gate: Gate
     grid: Floats
     curve: Floats
@@ -85,7 +85,9 @@ def roc(predicted: Predicted) -> tuple[Floats, Floats]:
     return false[kept], true[kept]
 
 
-def effect_of(gate: Gate, equation: Equation, spec: Spec, rows: Dataset) -> Effect | None:
+def partial_effect(
+    gate: Gate, equation: Equation, spec: Spec, rows: Dataset
+) -> PartialEffect | None:
     """Partial dependence on a gate's argument, among the rows on which the gate acts."""
     values = _values(gate.argument_tree, spec, gate.unit, rows)
     residuals = rows.target - _values(equation.prediction, spec, spec.target.unit, rows)
@@ -118,7 +120,7 @@ def effect_of(gate: Gate, equation: Equation, spec: Spec, rows: Dataset) -> Effe
         values[values == each.threshold] += 2 * hair * (1 if each.tie == "above" else -1)
     partial = np.interp(values, grid, curve) + residuals
     density = np.histogram(values, 30, (low, high), weights=weights)
-    return Effect(gate, grid, curve, binned(values, partial, weights, BINS, cuts), density)
+    return PartialEffect(gate, grid, curve, binned(values, partial, weights, BINS, cuts), density)
 
 
 def _dependence(

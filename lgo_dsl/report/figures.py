@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import FAMILIES, headline
-from lgo_dsl.report.curves import Effect, Predicted, binned, roc
+from lgo_dsl.report.curves import PartialEffect, Predicted, binned, roc
 from lgo_dsl.report.drawing import BLUE, GREY, INK, ORANGE, fitted, panels
 from lgo_dsl.result.records import FittedModel
 from lgo_dsl.result.wording import cut_text, metrics_of
@@ -22,7 +22,7 @@ MOST_POINTS = 500
 
 
 def gates_figure(
-    effects: Sequence[Effect], anchors: Mapping[Gate, float], target: Column
+    effects: Sequence[PartialEffect], anchors: Mapping[Gate, float], target: Column
 ) -> Figure:
     columns = 2 if len(effects) in (1, 2, 4) else 3
     figure, grid = panels(len(effects), columns, 2.9 if columns == 2 else 2.3, footer=0.3)
@@ -40,7 +40,7 @@ def gates_figure(
     return figure
 
 
-def _effect(axes: Axes, effect: Effect, anchor: float | None) -> None:
+def _effect(axes: Axes, effect: PartialEffect, anchor: float | None) -> None:
     gate, (heights, edges), observed = effect.gate, effect.density, effect.observed
     axes.plot(effect.grid, effect.curve, color=BLUE, linewidth=1.8, label="equation")
     axes.vlines(

@@ -115,9 +115,16 @@ def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]
         given = model.formula and not model.formula.holes
         search = "the choice of any fitted cut" if given else "the search over cuts and inputs"
         yield (
-            "A threshold was called established if a likelihood-ratio test of its gate against a "
-            f"smooth curve in the same argument, allowing for {search}, was significant at 5%."
+            "A threshold was called established if a likelihood-ratio test of it against a smooth "
+            f"curve in the same argument, allowing for {search}, was significant at 5%."
         )
+        if any(gate.kind in ("step", "ramp") for gate in gates):
+            yield "A switch had also to improve on a kink, a change of slope without a jump."
+        if any(gate.kind == "kink" for gate in gates):
+            yield "A kink, a change of slope without a jump, had also to improve on a step."
+        if dataset.family.events is None or dataset.sampled or dataset.groups is not None:
+            by = "" if dataset.groups is None else ", clustered by group"
+            yield f"The test had to hold under a sandwich estimate of variance too (HC3{by})."
     if fitted.audit:
         spread = any(row.basis == "spread" for row in fitted.audit)
         yield (

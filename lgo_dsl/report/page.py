@@ -75,7 +75,9 @@ def _drawings(
     spec: Spec, result: Result, model: FittedModel, dataset: Dataset, stem: str
 ) -> dict[str, Drawing]:
     equation, rows = model.equation, curves.sample(dataset.filled(dataset.medians()))
-    found = (curves.effect_of(gate, equation, spec, rows) for gate in equation.gates[:MOST_PANELS])
+    found = (
+        curves.partial_effect(gate, equation, spec, rows) for gate in equation.gates[:MOST_PANELS]
+    )
     effects = list(filter(None, found))
     matches = anchored(spec.anchors, equation.gates, result.profile)
     anchors = {gate: cut for gate, (_, cut) in matches.items()}

@@ -17,6 +17,10 @@ from lgo_dsl.result.numerals import figure
 from lgo_dsl.result.records import Equation, FittedModel, FittedParam
 
 DIFFERENCE = "difference [95% interval]", "seeds ahead", "Wilcoxon p", "Cohen's d"
+NOT_ESTABLISHED = (
+    "Where a threshold is not established, a smooth curve fits the rows about as well; "
+    "or a kink does for a step, or a step for a kink."
+)
 
 
 def metrics_of(model: FittedModel) -> dict[str, str]:
@@ -89,6 +93,7 @@ def model_differences(models: Sequence[FittedModel]) -> list[tuple[str, Differen
 def cut_text(gate: Gate) -> str:
     """Where a gate raises the target, with the digits that tell its cut from the nearest rows."""
     sign = {"above": ">", "below": "<", None: "no switch, at"}[gate.side]
+    sign = "bends at" if gate.kind == "kink" else sign
     sign += "=" * (gate.side is not None and gate.tie == gate.side)
     slack = min((abs(gate.threshold - each) / 5 for each in gate.observed or ()), default=np.inf)
     return f"{sign} {figure(within(gate.threshold, slack), 15)}"
@@ -101,6 +106,8 @@ def counted(gates: Sequence[Gate]) -> str:
 
 
 def width_text(gate: Gate) -> str:
+    if gate.kind == "kink":
+        return "kink"
     return "" if gate.width is None else figure(gate.width, 3) if gate.width else "step"
 
 

@@ -84,7 +84,7 @@ class Assembler:
             "formula" if model.formula else model.search,
             model.test,
             equation,
-            describe_front(equation, others, problem, spec),
+            describe_front(equation, others, problem, spec, model),
             runs,
             audit_on(spec.anchors, gates, everything),
             recovery,
@@ -93,7 +93,7 @@ class Assembler:
     def _run(self, unit: int, seed: int) -> tuple[Run, Outcome, float]:
         spec, train, test = self._job.rows(unit, seed)
         outcome = self._outcome(unit, seed, problem := self._job.problem(unit, seed, spec, train))
-        equation = describe(outcome.best, outcome.params, problem, spec)
+        equation = describe(outcome.best, outcome.params, problem, spec, self._job.models[unit])
         predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)
         if failed := np.isnan(predicted).sum():
             message = f"the equation of seed {seed} has no value on {failed} of its test rows"

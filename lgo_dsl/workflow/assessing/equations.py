@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.audit.gates import GateFinder, argument_key
+from lgo_dsl.audit.finding import GateFinder
+from lgo_dsl.audit.gates import argument_key
 from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.calculator import ABSOLUTE_ZEROS, for_calculator
 from lgo_dsl.expression.dimensions import Inference
@@ -18,13 +19,13 @@ from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedParam
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.select.criterion import front_of
-from lgo_dsl.spec import Spec
+from lgo_dsl.spec import Model, Spec
 from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.running.searching import simplified
 
 
 def describe(
-    expression: Expression, params: Mapping[str, Number], problem: Problem, spec: Spec
+    expression: Expression, params: Mapping[str, Number], problem: Problem, spec: Spec, model: Model
 ) -> Equation:
     inference = Inference()  # No search is trusted with the promise that its units are right.
     inference.equate(inference.infer(expression, problem.units).unit, problem.target_unit)
@@ -37,7 +38,7 @@ def describe(
     some = problem.sample(SAMPLED_ROWS)
     # The last digits of a fit are rounding error: 0.9999999999999998 is 1.
     tree = rounded(freeze(expression), some.predict, 1e-11 * spread, {}, least=12)
-    gates = gate_finder(problem, spec).gates(tree)
+    gates = gate_finder(problem, spec, model).gates(tree)
     fit = score(problem.family, problem.predict(tree))
     slacks = {
         gate.threshold: min(abs(gate.threshold - each) for each in gate.observed) / 5
@@ -65,18 +66,20 @@ def describe(
     )
 
 
-def gate_finder(problem: Problem, spec: Spec) -> GateFinder:
+def gate_finder(problem: Problem, spec: Spec, model: Model) -> GateFinder:
     preferred = {argument_key(anchor.argument): anchor.unit for anchor in spec.anchors}
-    return GateFinder(problem.columns, problem.units, problem.target_unit, problem.rows, preferred)
+    rows = problem.columns, problem.units, problem.target_unit, problem.rows
+    # The paper's protected operators are written with min and max, which are no findings.
+    return GateFinder(*rows, preferred, kinks=not model.protocol)
 
 
 def describe_front(
-    delivered: Equation, others: Sequence[Expression], problem: Problem, spec: Spec
+    delivered: Equation, others: Sequence[Expression], problem: Problem, spec: Spec, model: Model
 ) -> tuple[Equation, ...]:
     """From the smallest up. The delivered equation stands for its size, whatever its fit."""
     others = [each for each in others if size(each) != delivered.size]
     some = problem.sample(SAMPLED_ROWS)
     shortest = [simplified(each, some) for each in front_of(others, some)]
     front = front_of([delivered.tree, *shortest], some)
-    rest = [describe(each, {}, problem, spec) for each in front if size(each) != delivered.size]
+    rest = [describe(e, {}, problem, spec, model) for e in front if size(e) != delivered.size]
     return tuple(sorted([delivered, *rest], key=lambda equation: equation.size))

@@ -32,7 +32,7 @@ def deliver(
     model: Model,
 ) -> Equation:
     """`problem` has the rows of `dataset`, and `runs` the gates that each seed found."""
-    equation = describe(found.best, found.params, problem, spec)
+    equation = describe(found.best, found.params, problem, spec, model)
     if not equation.gates and not equation.params:
         return equation
     formula, family = model.formula, problem.family
@@ -43,7 +43,7 @@ def deliver(
     cohort = Cohort(problem.columns, problem.units, problem.target_unit, family, *design)
     searched = 0 if formula and not formula.holes else len(problem.units)
     examiner = Examiner(fitted, cohort, formula.bounds if formula else {}, searched)
-    sites, gates = gate_finder(problem, spec).sites(fitted), []
+    sites, gates = gate_finder(problem, spec, model).sites(fitted), []
     shares = incidences(equation.gates, runs, _profile(equation.gates, dataset))
     with np.errstate(all="ignore"):
         for gate, share in zip(equation.gates, shares, strict=True):
