@@ -41,7 +41,7 @@ def least_gain(effect: GateEffect) -> Gain:
     """
     scales, acting = list(_scales(effect)), effect.acting
     change = effect.change / np.abs(effect.change).max()
-    factors = [change, 1.0 * acting][: 1 + (np.ptp(change[acting]) > 1e-3)]
+    factors = [change, acting.astype(float)][: 1 + (np.ptp(change[acting]) > 1e-3)]
     smooth = [_gain(effect, scale, change) for scale in scales]
     return min(*smooth, *(_gain(effect, scales[0], each, is_broken=True) for each in factors))
 
