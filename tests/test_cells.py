@@ -44,6 +44,9 @@ def test_dates_count_from_the_earliest(user, form, clock):
         (["12 mg", "0.5 g", "7mg"], "input *", [12, 500, 7]),
         (["12 mg", "5 mg"], "input t", [12, 5]),
         (["37 °C", "212 °F"], "input t: [degC]", [37, 100]),
+        ([f"{each}.5 mg" for each in range(40)], "input *", [each + 0.5 for each in range(40)]),
+        (["７４．５", "3,000"], "input t", [74.5, 3000]),
+        (["03.01.2020", "01.02.2020"], "input *", [0, 29]),
         (["1A", "2A", "3A"], "input *", ["1A", "2A", "3A"]),
         (["<=20", "20-50", ">50"] * 3, "input *", ["<=20", "20-50", ">50"] * 3),
     ],
@@ -66,6 +69,12 @@ def test_a_doubtful_date_is_refused(user, cells, unit, parts):
     user.table({"t": cells, "y": range(len(cells))})
     message = user.refusal(spec(f"input t: [{unit}]"))
     assert all(part in message for part in parts), message
+
+
+def test_a_spreadsheets_serial_numbers_under_a_dates_header(user):
+    user.table({"Visit date": [43831, 43832.5], "y": [1, 2]})
+    declaration = 'input t: [h] from "Visit date" { origin = "2020-01-01" }'
+    assert user.rows(spec(declaration))[0].columns["t"].tolist() == [0, 36]
 
 
 def test_the_order_of_a_date_can_be_stated(user):

@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 LONGEST = 60
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # East Asian forms of ASCII
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|[SDN][EKO]K|kr|zł)"
+_DOTTED_DATE = re.compile(r"[0-9]{1,4}\. ?[0-9]{1,2}\. ?[0-9]{1,4}\b")
 _NUMBER = re.compile(
     rf"(?P<limit>[<>]=?|[≤≥])?\s*(?P<sign>[+−-])?(?P<before>{_CURRENCY})?\s*"
     r"(?P<digits>[+−-]?[.,]?[0-9](?:[0-9.,\s'’]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)\s*"
@@ -26,6 +28,9 @@ class Affix(NamedTuple):
 
 def split_number(cell: str) -> tuple[str, Affix] | None:
     """The digits with their sign, and the rest; None if the cell does not hold one number."""
+    cell = cell.translate(FULL_WIDTH)
+    if _DOTTED_DATE.match(cell):
+        return None
     is_debt = cell[:1] + cell[-1:] == "()" and re.search(_CURRENCY, cell)  # as accounts write it
     if len(cell) > LONGEST or not (
         found := _NUMBER.fullmatch("-" + cell[1:-1] if is_debt else cell)

@@ -175,7 +175,7 @@ class CellReader:
     ) -> None:
         self._fault_count += len(rows)
         for row in rows[:FAULTS_SHOWN].tolist():
-            cell = canonical_label(str(cells[row].as_py()))
+            cell = " ".join(str(cells[row].as_py()).split())
             text = f"'{cell[:60]}' in column '{column.header}' {cause(row, cell)}"
             self._faults.append((line := self._table.lines[row], text))
             self.first_faults.setdefault(column.name, f"{self._table.origin}{line}: {text}")

@@ -1,7 +1,7 @@
 """Dates, clock times and durations, as tables write them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -12,11 +12,14 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+SERIAL_ORIGIN = datetime(1899, 12, 30)
 
+# From 1990 on. A smaller count could be SAS's or Stata's, from 1960.
+_SERIAL = re.compile(r"(3[3-9]|[45][0-9])[0-9]{3}([.,][0-9]+)?")
 _CLOCK = r"([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?([.,][0-9]+)?\s*([AaPp][Mm])?"
 _DURATION = re.compile(rf"(?:(-?[0-9]{{1,6}}) days?,?\s*\+?)?(?:{_CLOCK})?")
 _TIME_AFTER_DATE = re.compile(rf"(?:,?\s+|T|(?<=[a-zA-Z][0-9]{{4}}):)({_CLOCK})$")
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?|(19|20)[0-9]{6}")
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?|(19|20)[0-9]{6}(\.0)?")
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})")
 _NAMED = (
     re.compile(r"(?P<d>[0-9]{1,2})[-/. ]*(?P<m>[a-z]{3,9})[-/., ]*(?P<y>[0-9]{2}|[0-9]{4})"),
@@ -30,12 +33,30 @@ def instant(cell: str, order: DateOrder | None) -> datetime | None:
     with suppress(ValueError, OverflowError):
         if _ISO.fullmatch(cell):
             with suppress(ValueError):
-                found = datetime.fromisoformat(cell.removesuffix(" UTC"))
+                found = datetime.fromisoformat(cell.removesuffix(" UTC").removesuffix(".0"))
                 return found.astimezone(UTC).replace(tzinfo=None) if found.tzinfo else found
         clock = _TIME_AFTER_DATE.search(cell)
         if fields := _fields(cell[: clock.start()] if clock else cell, order):
             return datetime(*fields) + (duration(clock[1]) or timedelta() if clock else timedelta())
     return None
+
+
+def names_dates(header: str) -> bool:
+    return bool(
+        re.search(r"(?i:(^|[\W_])(date|datum|datetime|timestamp)($|[\W_]))|[a-z]Date", header)
+    )
+
+
+def without_serials(header: str, cells: Iterable[str]) -> list[str]:
+    """A spreadsheet's date that lost its format is a count of days, such as 43902."""
+    if not names_dates(header):
+        return list(cells)
+    return [
+        str(SERIAL_ORIGIN + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400)))
+        if _SERIAL.fullmatch(cell)
+        else cell
+        for cell in cells
+    ]
 
 
 def is_date(cell: str) -> bool:

@@ -23,8 +23,8 @@ def decoded(path: Path, content: bytes, encoding: str | None = None) -> str:
     """The text in the stated encoding; or else by its byte order mark, as UTF-8 or as Windows'."""
     try:
         text = (
-            content.decode(encoding)
-            if encoding
+            content.decode(encoding or "utf-8")
+            if encoding or not content
             else UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or ""
         )
     except UnicodeError as error:

@@ -123,7 +123,7 @@ def _over_numbers(row: list[str], below: list[list[str]]) -> dict[int, str]:
 
 
 def _with_unit(name: str, cell: str) -> str:
-    is_new = name and name[-1] != "]" and _is_unit(cell)
+    is_new = name and not name.endswith(("]", f"({_unbracketed(cell)})")) and _is_unit(cell)
     return f"{name} [{_unbracketed(cell)}]" if is_new else name
 
 

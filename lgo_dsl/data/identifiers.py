@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.data.cells import CellReader
+from lgo_dsl.data.affixes import split_number
+from lgo_dsl.data.cells import MOST_BANDS, CellReader
 from lgo_dsl.data.dates import duration, is_date
 from lgo_dsl.data.numerals import distinct
 from lgo_dsl.data.table import Table
@@ -87,7 +88,7 @@ def _identifier(table: Table, reader: CellReader, index: int) -> Identifier | No
     words, is_text = _words(header), reader.holds_text(index)
     if not is_text and not all(re.fullmatch(r"\w[\w-]*", cell) for cell in cells):
         return None
-    if is_text and all(is_date(cell) or duration(cell) is not None for cell in cells):
+    if is_text and _are_measured(cells):
         return None
     labels, codes = reader.labels(index)
     known = np.array([bool(each) for each in labels])[codes]
@@ -134,6 +135,14 @@ def _words(header: str) -> str:
 
 def _most(cells: Counter[str], pattern: re.Pattern[str]) -> bool:
     return sum(bool(pattern.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells)
+
+
+def _are_measured(cells: Counter[str]) -> bool:
+    """Whether most cells are dates, times, or numbers with one of a few units."""
+    units = [parts[1].unit for cell in cells if (parts := split_number(cell))]
+    if 2 * len(units) > len(cells):
+        return len(set(units)) <= min(MOST_BANDS, len(units) / 2)
+    return 2 * sum(is_date(cell) or duration(cell) is not None for cell in cells) > len(cells)
 
 
 def _are_serial(cells: Counter[str]) -> bool:

@@ -116,9 +116,10 @@ class NumberReader:
 
     def _dates(self, column: Column, cells: pa.ChunkedArray) -> Floats:
         spellings, places = distinct(cells)
+        spellings = dates.without_serials(column.header or "", spellings)
         order = self._dialect.dates or date_order(self._table, {column.header or "": spellings})
         origin = datetime.fromisoformat(column.origin or "")
-        instants = (dates.instant(each.removesuffix(".0"), order) for each in spellings)
+        instants = (dates.instant(each, order) for each in spellings)
         seconds = [(each - origin).total_seconds() if each else np.nan for each in instants]
         return np.array(seconds, float)[places] / column.unit.scale
 

@@ -102,7 +102,9 @@ def shown_by(columns: _Columns) -> Numerals | None:
             grouping.add(mark)
     if not (marks := seen | grouping):
         return None
-    return Numerals("," if marks == {","} else ".", len(grouping) == len(marks) == 1)
+    if marks == {","}:  # Programs write 1.234 whatever their user's country, so it stays in doubt.
+        return Numerals(",", bool(grouping))
+    return Numerals(".", marks == {"."})
 
 
 def _first(columns: _Columns, pattern: str, but: str = "") -> tuple[str, int] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lgo_dsl.data.affixes import FULL_WIDTH
 from lgo_dsl.data.cells import TRUTH, CellReader
 from lgo_dsl.data.dataset import is_missing
 from lgo_dsl.data.identifiers import identifiers, subject_column
@@ -55,7 +56,7 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
             reasons[name] = naming[index].reason
         elif index != place and (reason := _unfit(column, cells, table)):
             reasons[name] = reason
-        elif index != place and time_unit(reader, index):
+        elif index != place and time_unit(table, reader, index):
             times[name] = "a date or time; remove the # to use it"
     target, *inputs = columns
     later = _known_later([each for each in inputs if each.name not in reasons], target)
@@ -86,7 +87,7 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
 
 def _name_and_unit(header: str) -> tuple[str, Unit]:
     name, unit = header, ONE
-    if (found := header_unit(header, {})) and found.is_likely:
+    if (found := header_unit(header.translate(FULL_WIDTH), {})) and found.is_likely:
         name, unit = found.name or header, found.unit
     plain = re.sub(r"[\s!-/:-@\[-^`{-~]+", "_", name).strip("_")
     return plain or name, unit

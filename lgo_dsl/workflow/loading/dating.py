@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 from datetime import datetime
+from itertools import compress
 
 from lgo_dsl.data.cells import CellReader
-from lgo_dsl.data.dates import instant, is_date
+from lgo_dsl.data.dates import instant, is_date, without_serials
 from lgo_dsl.data.numbers import date_order
 from lgo_dsl.data.numerals import distinct
 from lgo_dsl.data.table import Table
 from lgo_dsl.spec import Column, Dialect, File, Spec, is_time
 
 
-def holds_dates(reader: CellReader, index: int) -> bool:
+def holds_dates(table: Table, reader: CellReader, index: int) -> bool:
     cells = reader.sample(index)
-    return 2 * sum(count for cell, count in cells.items() if is_date(cell)) > cells.total()
+    dated = map(is_date, without_serials(table.headers[index], cells))
+    return 2 * sum(compress(cells.values(), dated)) > cells.total()
 
 
 def with_origins(spec: Spec, table: Table, dialect: Dialect) -> Spec:
@@ -26,12 +28,15 @@ def with_origins(spec: Spec, table: Table, dialect: Dialect) -> Spec:
         column
         for column in (*spec.inputs, spec.target)
         if column.header is not None and is_time(column.unit)
-        if column.origin or holds_dates(reader, table.find(column.header))
+        if column.origin or holds_dates(table, reader, table.find(column.header))
     ]
     if not dated:
         return spec
     headers = [column.header or "" for column in dated]
-    cells = {header: distinct(table.columns[table.find(header)])[0] for header in headers}
+    cells = {
+        header: without_serials(header, distinct(table.columns[table.find(header)])[0])
+        for header in headers
+    }
     order = dialect.dates or date_order(table, cells)
     origin = next((column.origin for column in dated if column.origin), None)
     if origin is None:

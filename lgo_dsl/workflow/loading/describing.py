@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lgo_dsl.data.affixes import split_number
 from lgo_dsl.data.cells import MOST_BANDS, CellReader
-from lgo_dsl.data.dates import duration
+from lgo_dsl.data.dates import duration, names_dates
 from lgo_dsl.data.identifiers import identifiers, is_code
 from lgo_dsl.data.table import Table
 from lgo_dsl.errors import Notice
@@ -25,20 +25,22 @@ def contents_of(table: Table, reader: CellReader, index: int) -> bool | Unit:
     if index in table.units:
         return pint_unit(table.units[index], {})
     cells, header = reader.sample(index), table.headers[index]
+    if (unit := time_unit(table, reader, index)) and not split_header(header)[1]:
+        return unit
     if not reader.holds_text(index):
         if table.separator and cells and all(cell.endswith("%") for cell in cells):
             return lookup("%", {})
         is_labelled = set(cells) <= set(reader.value_labels(index))
         return bool(cells) and (is_labelled or (is_code(header) and all(map(str.isdecimal, cells))))
-    unit = time_unit(reader, index) or _unit_in(cells)
+    unit = unit or _unit_in(cells)
     return unit is None or (not split_header(header)[1] and unit)
 
 
-def time_unit(reader: CellReader, index: int) -> Unit | None:
+def time_unit(table: Table, reader: CellReader, index: int) -> Unit | None:
     """Days for a column of dates, and hours for one of clock times or durations."""
-    if not reader.holds_text(index):
+    if not reader.holds_text(index) and not names_dates(table.headers[index]):
         return None
-    if holds_dates(reader, index):
+    if holds_dates(table, reader, index):
         return lookup("day", {})
     cells = reader.sample(index)
     return (
