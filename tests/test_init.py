@@ -123,3 +123,18 @@ def test_nhanes_body_mass_index(user, shared):
     _, path, predicted = fit_as_saved(user, shared, "BMX_J.xpt", "BMXBMI", "search=laws")
     frame = pd.read_sas(path)
     np.testing.assert_allclose(predicted, frame.BMXWT / (frame.BMXHT / 100) ** 2, rtol=1e-4)
+
+
+def test_rotterdams_identifiers_and_follow_up_times_are_left_out(user, shared):
+    outcome = user.command("init", shared / "data/as-saved/rotterdam.csv", "--target", "recur")
+    inputs = [
+        line.split()[1].strip(":") for line in outcome.out.splitlines() if line[:5] == "input"
+    ]
+    assert " ".join(inputs) == "year age meno size grade nodes pgr er hormon chemo"
+    assert "input size: category" in outcome.out
+    assert "'rtime' is left out: it looks like a follow-up time" in outcome.err
+
+
+def test_a_date_is_an_input_where_there_is_no_other(user):
+    user.table({"Date": ["03.01.2020", "04.01.2020", "01.02.2020"], "y": [1, 2, 4]})
+    assert user.rows(starter(user, "data.csv", "y"))[0].columns["Date"].tolist() == [0, 1, 29]

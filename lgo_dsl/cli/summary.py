@@ -33,6 +33,8 @@ FRONT_SHOWN = 5
 def print_summary(spec: Spec, result: Result) -> None:
     origin = "simulated row" if isinstance(spec.data.source, Generated) else "row"
     show(f"{spec.path.name}: {plural(result.rows, origin)}, {plural(len(spec.inputs), 'input')}")
+    if result.counts and result.counts.groups:
+        show(f"  {result.counts.grouping}")
     for model in result.models:
         _model(model, spec)
     if len(result.models) > 1:

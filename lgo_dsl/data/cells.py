@@ -34,6 +34,7 @@ class CellReader:
         self._fault_count = 0
         self._samples: dict[int, Counter[str]] = {}
         self.first_faults: dict[str, str] = {}  # by the column's name
+        self.negatives: dict[str, str] = {}  # the label beside a column's `positive`
         self.notices: list[Notice] = []
 
     def read(
@@ -160,6 +161,9 @@ class CellReader:
                     else InputError(f"{self._table.file}: {message}; {hint}")
                 )
             truth = {max(others, key=others.__getitem__, default=""): 0, positive: 1}
+            self.negatives[column.name] = dict(zip(folded, labels, strict=True)).get(
+                next(iter(truth)), ""
+            )
             cause = f"is a third label beside '{positive}' and '{next(iter(truth))}'"
         wrong = [code for code, each in enumerate(folded) if each and each not in truth]
         self._note_faults(column, np.flatnonzero(np.isin(codes, wrong)), cells, lambda *_: cause)

@@ -37,7 +37,7 @@ def copies(columns: Iterable[Codes]) -> Codes | None:
     )
     if (len(counts) <= FEW_CELLS and not is_measured) or len(varying) < 2:
         return None
-    crowding, expected = _by_chance(varying, counts)
+    crowding, expected = _by_chance(_factors(varying) or varying, counts)
     apart = counts[crowding < 1]
     is_beyond_chance = (
         pdtrc(_pairs(counts) - 1, ALLOWANCE * expected) < COINCIDENCE
@@ -45,6 +45,21 @@ def copies(columns: Iterable[Codes]) -> Codes | None:
         or np.bincount(counts)[2:].max() > 0.8 * len(counts)  # Chance does not repeat rows evenly.
     )
     return same if is_beyond_chance else None
+
+
+def _factors(columns: list[Codes]) -> list[Codes]:
+    """The categories whose combinations the rows fill, if any do. Other columns follow them."""
+    rows, factors, cells = len(columns[0]), list[Codes](), 1
+    same = np.zeros(rows, np.intp)
+    for column in sorted(map(codes_of, columns), key=np.max):
+        if (finer := _both(same, column)).max() > same.max():
+            same, cells = finer, cells * int(column.max() + 1)
+            factors.append(column)
+    return (
+        factors
+        if len(factors) > 1 and cells <= ALLOWANCE * rows and factors[-1].max() < rows / 2
+        else []
+    )
 
 
 def _by_chance(columns: list[Codes], counts: NDArray[Any]) -> tuple[NDArray[Any], float]:

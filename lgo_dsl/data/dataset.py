@@ -1,7 +1,7 @@
 """The rows that a run uses."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,16 @@ class RowCounts:
     unmet: int  # that do not meet `where`, or have a weight of 0
     missing: int  # dropped for a missing value
     used: int
+    groups: int | None = None  # where the used rows are not independent
+    group: str | None = None  # the header of the column that names their subjects
+    copies: bool = False  # whether rows are grouped for being copies
+
+    @property
+    def grouping(self) -> str:
+        """A sentence on the groups, if there are any."""
+        kept = [f"the rows of each '{self.group}'"] * bool(self.group)
+        kept += ["copies of a row"] * self.copies
+        return f"{self.groups:,} groups: {' and '.join(kept)} stay together." if kept else ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,9 @@ class Dataset:
     exposure: Floats | None = None
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
+    table_rows: NDArray[np.intp] | None = None  # each row's place in the table
+    headers: tuple[str, ...] = ()  # all of the table's
+    negatives: Mapping[str, str] = field(default_factory=dict)  # the label beside each `positive`
 
     @property
     def rows(self) -> int:
@@ -51,10 +64,17 @@ class Dataset:
     def take(self, rows: NDArray[Any]) -> "Dataset":
         columns = {name: values[rows] for name, values in self.columns.items()}
         groups = None if self.groups is None else self.groups[rows]
+        table_rows = None if self.table_rows is None else self.table_rows[rows]
         target, weights = self.target[rows], self.weights[rows]
         exposure = None if self.exposure is None else self.exposure[rows]
         return replace(
-            self, columns=columns, target=target, weights=weights, groups=groups, exposure=exposure
+            self,
+            columns=columns,
+            target=target,
+            weights=weights,
+            groups=groups,
+            table_rows=table_rows,
+            exposure=exposure,
         )
 
     @property

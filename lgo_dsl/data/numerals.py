@@ -79,6 +79,11 @@ def distinct(cells: pa.ChunkedArray) -> tuple[list[str], NDArray[Any]]:
     return ["" if cell is None else str(cell) for cell in different.to_pylist()], codes
 
 
+def places_of(cells: pa.ChunkedArray) -> NDArray[Any]:
+    """For each row, a number that the rows with the same cell share."""
+    return np.asarray(pc.index_in(cells, value_set=cells.unique()).to_numpy(), np.intp)
+
+
 def doubtful(columns: _Columns, mark: str) -> tuple[str, int] | None:
     """The header and the row of a cell such as 1,234, in which this mark could be either."""
     return _first(_marked(columns)[mark], _DOUBTFUL.format(mark))

@@ -60,6 +60,7 @@ def prepare(
         exposure=exposure,
         sampled=data.weight_kind == "sampling",
         groups=columns[data.group.name] if data.group else None,
+        table_rows=np.arange(rows),
     )
     used = [name for model in spec.models for name in (model.formula or model).inputs]
     fills = dataset.take(keep & (weights > 0)).medians() if dataset.fills_gaps else {}
@@ -95,7 +96,7 @@ def prepare(
 
 
 def _repeated(dataset: Dataset) -> Dataset:
-    """Counts of identical rows become those rows, which a split can then part."""
+    """Counts of identical rows become those rows, so that both are split and counted alike."""
     weights = dataset.weights
     if (
         dataset.sampled

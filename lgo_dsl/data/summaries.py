@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lgo_dsl.data.affixes import split_number, strip_affixes
-from lgo_dsl.data.numerals import Numerals, is_text, shown_by
+from lgo_dsl.data.numerals import Numerals, is_text, places_of, shown_by
 from lgo_dsl.expression.compute import Floats
 
 Mask = NDArray[np.bool_]
@@ -61,7 +61,7 @@ class _Labels:
         if is_numeric:
             self.single: Mask = pc.match_substring_regex(cells, r"^\pL").to_numpy()
         else:
-            codes = pc.index_in(cells, value_set=cells.unique()).to_numpy()
+            codes = places_of(cells)
             self.single = np.bincount(codes)[codes] == 1
         # A label stands out if no other row has it, in a column where that is rare.
         self.odd = self.single & (self.single.mean() < 0.5)

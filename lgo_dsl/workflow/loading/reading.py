@@ -21,6 +21,7 @@ from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Data, Dialect, File, Generated, Sample, Spec
 from lgo_dsl.workflow.loading.dating import with_origins
 from lgo_dsl.workflow.loading.describing import remaining_columns
+from lgo_dsl.workflow.loading.grouping import grouped
 from lgo_dsl.workflow.loading.quantities import check_header_unit, from_cell_unit, from_quantities
 
 MAX_SPEC_BYTES = 200_000
@@ -84,7 +85,9 @@ def read_rows(spec: Spec, table: Table | None) -> tuple[Dataset, list[Notice]]:
     read = _read(reader, table, columns_read(spec), labels)
     dataset, notices = prepare(spec, read, table.origin, table.lines)
     check_sentinels(spec, dataset, read, table)
-    return dataset, [*table.notices, *reader.notices, *notices]
+    dataset = replace(dataset, headers=tuple(table.headers), negatives=reader.negatives)
+    dataset, on_groups = grouped(spec, dataset, table, reader)
+    return dataset, [*table.notices, *reader.notices, *notices, *on_groups]
 
 
 def read_columns(
