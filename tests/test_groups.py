@@ -88,12 +88,13 @@ def test_identifiers_and_names_are_searched_only_if_the_spec_names_them(user):
         assert "id" in user.rows(named)[0].columns
 
 
-@pytest.mark.parametrize("inputs", ["measured", "few", "one"])
+@pytest.mark.parametrize("inputs", ["measured", "few", "one", "grid"])
 @pytest.mark.parametrize("times", [np.full(60, 3), 1 + np.arange(60) % 5])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_copies_never_straddle_a_split(user, inputs, times, weighted):
     x, z, y = np.random.default_rng(1).normal(size=(3, 60)).round(3)
     columns = {"measured": {"x": x, "z": z}, "few": {"x": x > 0, "z": z.round()}, "one": {"x": x}}
+    columns["grid"] = {"a": np.arange(60) % 6, "b": np.arange(60) // 6}
     columns = {name: 1.0 * each for name, each in columns[inputs].items()} | {"y": y}
     if weighted:
         user.table(columns | {"w": times})

@@ -20,7 +20,10 @@ def codes_of(values: NDArray[Any]) -> Codes:
 
 
 def copies(columns: Iterable[Codes]) -> Codes | None:
-    """For each row, a number that its copies share; None if no rows agree beyond chance."""
+    """For each row, a number that its copies share; None if no rows agree beyond chance.
+
+    The target comes first.
+    """
     seen: list[Codes] = []
     same = np.zeros(1, np.intp)
     for column in columns:
@@ -51,15 +54,11 @@ def _factors(columns: list[Codes]) -> list[Codes]:
     """The categories whose combinations the rows fill, if any do. Other columns follow them."""
     rows, factors, cells = len(columns[0]), list[Codes](), 1
     same = np.zeros(rows, np.intp)
-    for column in sorted(map(codes_of, columns), key=np.max):
+    for column in (codes_of(columns[0]), *sorted(map(codes_of, columns[1:]), key=np.max)):
         if (finer := _both(same, column)).max() > same.max():
             same, cells = finer, cells * int(column.max() + 1)
             factors.append(column)
-    return (
-        factors
-        if len(factors) > 1 and cells <= ALLOWANCE * rows and factors[-1].max() < rows / 2
-        else []
-    )
+    return factors if len(factors) > 1 and cells <= ALLOWANCE * rows else []
 
 
 def _by_chance(columns: list[Codes], counts: NDArray[Any]) -> tuple[NDArray[Any], float]:

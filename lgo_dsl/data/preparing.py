@@ -78,7 +78,7 @@ def prepare(
     notices += _account(spec, involved, columns, keep, lost, origin, lines)
     _check_categories(spec, used, columns)
     _check_values(spec, involved, columns, keep & ~lost, origin, lines)
-    counts = RowCounts(rows, *(int(each.sum()) for each in (~keep, lost, keep & ~lost)))
+    counts = RowCounts(rows, int((~keep).sum()), int(lost.sum()), int((keep & ~lost).sum()))
     dataset = replace(dataset.take(keep & ~lost) if counts.used < rows else dataset, counts=counts)
     if dataset.rows < 2:
         causes = "; ".join(notice.message for notice in notices)

@@ -1,6 +1,7 @@
 """Rows that are not independent: those of one subject, and copies."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +32,13 @@ def grouped(
     if infers and not stated:
         header, subjects = _subjects(spec, table, reader, rows)
     read = [each.name for each in spec.inputs if each.header is not None]
-    views = (
-        (places_of(each)[rows] for each in table.columns),
-        map(codes_of, (dataset.target, *(dataset.columns[name] for name in read))),
+    own = table.find(spec.target.header) if spec.target.header else None
+    views = (  # The whole row, and what the spec reads of it.
+        (places_of(each)[rows] for index, each in enumerate(table.columns) if index != own),
+        (codes_of(dataset.columns[name]) for name in read),
     )
-    copied = [each for view in views if infers and (each := copies(view)) is not None]
+    found = (copies(chain([codes_of(dataset.target)], view)) for view in views if infers)
+    copied = [each for each in found if each is not None]
     if subjects is None and not copied:
         return dataset, []
     groups = _joined([*copied, *([] if subjects is None else [subjects])])
