@@ -56,6 +56,7 @@ def rows_of(user, content, keys=""):
         "Größe and y of each kind, in March\n# " + CLEAN.replace(",", " "),
         '"Größe" "kind" "y"\n"1" 1.5 "a" 2.5\n"7" 2 "b" 2\n"9" 1234.25 "a" 1235.25\n',
         "Größe\tkind\ty\n1\t1.5\ta\t2.5\n2\t2\tb\t2\n3\t1234.25\ta\t1235.25\n",
+        "Größe kind y\nAnn\t1.5 a 2.5\nBo\t2 b 2\nCy\t1234.25 a 1235.25\n",
         "```csv\n" + CLEAN + "# checked\n```\n",
         CLEAN.replace("y\n", "y\nkg,,-\n"),
         CLEAN.replace("y\n", "y\n(kg),text,[m/s]\n"),
