@@ -5,6 +5,7 @@ import io
 import lzma
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.model_selection import train_test_split
 
@@ -66,6 +67,7 @@ def rows_of(user, content, keys=""):
         "Größe;kind;y\n1,5;a;2,50 €\n2;b;2,00 €\n1234,25;a;1.235,25\u00a0€\n",
         gzip.compress(CLEAN.encode("cp1252"), mtime=0),
         bz2.compress(CLEAN.encode()),
+        pa.compress(CLEAN.encode(), "zstd", asbytes=True),
         lzma.compress(CLEAN.encode()),
         '"y","Größe","kind"\n"2,5","1,5","a"\n2,2,b\n"1235,25","1234,25",a',
     ],
