@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
@@ -53,9 +54,9 @@ def test_the_linear_baseline_is_weighted_least_squares_on_the_same_splits(user):
         assert scores["r2"] == pytest.approx(expected)
     own, other = ([run["test"]["r2"] for run in m["runs"]] for m in fitted.result["models"])
     with_linear, with_n = fitted.model["comparisons"]
-    assert (with_linear["wins"], with_linear["p"], with_n["seeds"]) == (3, 0.25, 2)
+    assert (with_linear["wins"], with_linear["method"], with_n["seeds"]) == (3, "corrected t", 2)
     assert with_n["mean"] == pytest.approx(np.mean(own[1:]) - np.mean(other[:2]))
-    assert "p cannot fall under 0.25" in fitted.out
+    assert "corrected resampled t" in fitted.out
     assert "m less n" in fitted.out
 
 
@@ -76,14 +77,20 @@ def test_a_binary_summary_shows_the_link_its_metrics_and_logistic_regression(use
 def test_the_paired_statistics_are_those_of_their_definitions():
     gaps = np.array([0.05, -0.01, 0.03, 0.08, -0.02, 0.04, 0.06, 0.07])
     own, others = ({i: NumberScores(r2, 1, 1) for i, r2 in enumerate(v)} for v in (gaps, 0 * gaps))
-    found = difference(own, others, "other", False)
+    found = difference(own, others, "other", False, 0.2, "Wilcoxon")
     sums = [np.dot(signs, range(1, 9)) for signs in product((0, 1), repeat=8)]
     assert found.p == pytest.approx(2 * np.mean(np.array(sums) <= 1 + 2))
     assert found.d == pytest.approx(gaps.mean() / gaps.std(ddof=1))
     normal = gaps.mean() + 1.96 * gaps.std() / 8**0.5 * np.array([-1, 1])
     assert found.interval == pytest.approx(normal, abs=0.003)
-    tie = difference(own, own, "same", False)
-    assert (tie.wins, tie.p, tie.d) == (0, 1, None)
+    # The correction multiplies the variance of Student's test by 1 + 8 * 0.2 / 0.8.
+    found, student = difference(own, others, "other", False, 0.2), stats.ttest_1samp(gaps, 0)
+    assert found.p == pytest.approx(2 * stats.t.sf(student.statistic / 3**0.5, 7))
+    half = np.array(student.confidence_interval()) - gaps.mean()
+    assert found.interval == pytest.approx(gaps.mean() + 3**0.5 * half)
+    for method in ("corrected t", "Wilcoxon"):
+        tie = difference(own, own, "same", False, 0.2, method)
+        assert (tie.wins, tie.p, tie.d) == (0, 1, None)
 
 
 @pytest.mark.parametrize("kind", ["boosting", "points"])

@@ -7,21 +7,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lgo_dsl.audit.gates import Gate, Side, argument_key
+from lgo_dsl.audit.conditions import allowed_by
+from lgo_dsl.audit.gates import Gate, Side
 from lgo_dsl.audit.profile import Profile
 from lgo_dsl.audit.rescaling import Rescaling, rescaling
-from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import text
-from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable, names_in
+from lgo_dsl.expression.tree import Variable
 from lgo_dsl.spec import Anchor
 from lgo_dsl.units.names import LOGARITHMIC
 from lgo_dsl.units.unit import KELVIN, Unit
 
 GREEN, YELLOW = 0.10, 0.20
-NEAR = 0.1  # of the argument's spread: how close two seeds' gates are if they are one
 Band = Literal["green", "yellow", "red", "absent"]
-# For each category, binary input or compared expression: the states that a condition allows.
-Allowed = dict[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -92,23 +89,6 @@ def anchored(
     }
 
 
-def incidences(
-    gates: Sequence[Gate], runs: Sequence[Sequence[Gate]], profile: Profile
-) -> list[float]:
-    """For each gate, the share of the runs that have one near it."""
-    relations = {"above": ">", "below": "<", None: ">"}
-    as_anchors = [
-        Anchor(gate.argument_tree, relations[gate.side], gate.threshold, gate.unit, gate.when_tree)
-        for gate in gates
-    ]
-    found = np.zeros(len(gates))
-    for index, match in (pair for run in runs for pair in _match(as_anchors, run, profile).items()):
-        gate = gates[index]
-        reach = max(NEAR * profile.extent(gate).spread, gate.width or 0)
-        found[index] += abs(match.cut - gate.threshold) <= reach and match.side == gate.side
-    return (found / len(runs)).tolist()
-
-
 def _has_no_true_zero(anchor: Anchor) -> bool:
     unit = anchor.unit
     temperature = unit.dimension == KELVIN.dimension and not unit.is_difference
@@ -154,14 +134,14 @@ def _match(anchors: Sequence[Anchor], gates: Sequence[Gate], profile: Profile) -
     never = 1e9
     costs, matches = np.full((len(anchors), len(gates)), never), {}
     for row, anchor in enumerate(anchors):
-        wanted = _allowed(anchor.when, profile)
+        wanted = allowed_by(anchor.when, profile)
         for column, gate in enumerate(gates):
             scales = (gate.argument_tree, gate.unit), (anchor.argument, anchor.unit)
-            change = rescaling(*scales, profile.lets)
+            change = rescaling(*scales, profile)
             if change is None or not math.isfinite((match := _Match(gate, change)).cut):
                 continue
             matches[row, column] = match
-            found = _allowed(gate.when_tree, profile)
+            found = allowed_by(gate.when_tree, profile)
             if all(wanted[key] & found[key] for key in wanted.keys() & found.keys()):
                 unmet = sum(found.get(key) != states for key, states in wanted.items())
                 distance = abs(match.cut - anchor.value) / _scale(anchor, match, profile)
@@ -172,34 +152,3 @@ def _match(anchors: Sequence[Anchor], gates: Sequence[Gate], profile: Profile) -
 
     pairs = zip(*linear_sum_assignment(costs), strict=True)
     return {int(row): matches[row, column] for row, column in pairs if costs[row, column] < never}
-
-
-def _allowed(condition: Expression | None, profile: Profile) -> Allowed:
-    match condition:
-        case None:
-            return {}
-        case Level(name, label):
-            return {name: frozenset([label])}
-        case Variable(name):
-            return {name: frozenset(["above"])}
-        case Call(op.AND | op.OR as joiner, parts):
-            left, right = (_allowed(part, profile) for part in parts)
-            shared = left.keys() & right.keys()
-            if joiner == op.OR:
-                return {key: left[key] | right[key] for key in shared}
-            return left | right | {key: left[key] & right[key] or left[key] for key in shared}
-        case Call(op.NOT, (part,)) if len(inner := _allowed(part, profile)) == 1:
-            ((key, states),) = inner.items()
-            every = {*profile.labels.get(key, ("above", "below"))}
-            return {key: frozenset(every - states)}
-        case Call(relation, (left_side, right_side)) if relation in op.ORDERINGS:
-            if not names_in(left_side):
-                relation, left_side = op.MIRRORED[relation], right_side
-            return {argument_key(left_side): frozenset([op.ORDERINGS[relation]])}
-        case Call(op.EQUAL | op.UNEQUAL as relation, (Variable(name), Number(value))) if (
-            name in profile.lowest
-        ):
-            # On a column of two values, == picks a side.
-            is_high = (value > profile.lowest[name]) == (relation == op.EQUAL)
-            return {name: frozenset(["above" if is_high else "below"])}
-    return {text(condition): frozenset(["true"])}

@@ -21,7 +21,6 @@ from lgo_dsl.expression.tree import (
     Role,
     Variable,
     expand,
-    map_numbers,
     names_in,
     replace_nodes,
 )
@@ -134,7 +133,7 @@ class GateFinder:
             moved = (_moved(equation, uses, unit, cut) for cut in (low, high))
             lowered, raised = (self._some_values(each, self._target_unit) for each in moved)
             side = "above" if np.nansum(lowered - raised) >= 0 else "below"
-        shown = None if when is None else text(map_numbers(when, _short))
+        shown = when and text(when)
         return Gate(
             text(first.argument),
             side,
@@ -220,7 +219,3 @@ def _either(alternatives: Sequence[tuple[Expression, ...]]) -> Expression | None
     if not all(alternatives):
         return None
     return reduce(op.OR, (reduce(op.AND, each) for each in dict.fromkeys(alternatives)))
-
-
-def _short(number: Number) -> Number:
-    return number if number.name else Number(float(f"{number.value:.6g}"), number.unit)

@@ -32,6 +32,7 @@ class Gate:
     argument_tree: Expression
     when_tree: Expression | None
     kind: Kind | None = None  # None for another Thr, such as a peak's
+    rounded: float | None = None  # the threshold as `Equation.shown` has it
     # The rest is known for the gates of a delivered equation alone.
     interval: tuple[float, float] | None = None  # at 95%, by profile likelihood
     established: bool | None = None  # whether the rows favour it over every other shape

@@ -1,12 +1,13 @@
 """Two arguments that order the rows alike, such as a / b and 2 * b / a, and cuts between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lgo_dsl.audit.gates import argument_key
+from lgo_dsl.audit.profile import Profile
 from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.expression.tree import (
     Expression,
@@ -29,7 +30,7 @@ class Rescaling(NamedTuple):
 
 
 def rescaling(
-    first: tuple[Expression, Unit], second: tuple[Expression, Unit], lets: Mapping[str, Expression]
+    first: tuple[Expression, Unit], second: tuple[Expression, Unit], profile: Profile
 ) -> Rescaling | None:
     """From the first to the second, if that is a multiple of it plus a number, or of its power."""
     (one, one_unit), (other, other_unit) = first, second
@@ -39,7 +40,7 @@ def rescaling(
             lambda cut: convert(cut, other_unit, one_unit),
             False,
         )
-    if (found := _relation(_written_out(one, lets), _written_out(other, lets))) is None:
+    if (found := _relation(_written_out(one, profile), _written_out(other, profile))) is None:
         return None
 
     def between(change: Cut, source: Unit, target: Unit) -> Cut:
@@ -57,10 +58,12 @@ def rescaling(
     )
 
 
-def _written_out(argument: Expression, lets: Mapping[str, Expression]) -> Expression:
-    for name, definition in reversed([*lets.items()]):  # Each reads only those before it.
+def _written_out(argument: Expression, profile: Profile) -> Expression:
+    originals = {name: copy.value for name, copy in profile.copies.items() if copy.value}
+    argument = substitute(argument, originals)
+    for name, definition in reversed([*profile.lets.items()]):  # Each reads only those before it.
         argument = substitute(argument, {name: definition})
-    return argument
+    return substitute(argument, originals)
 
 
 @lru_cache(maxsize=1024)

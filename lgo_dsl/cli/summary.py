@@ -9,25 +9,30 @@ from lgo_dsl.cli.terminal import heading, show, table
 from lgo_dsl.cli.thresholds import print_audit, print_thresholds
 from lgo_dsl.cli.trees import print_recovery, print_study
 from lgo_dsl.expression.text import name_text, split_terms
+from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import headline
 from lgo_dsl.result.legend import Legend
 from lgo_dsl.result.numerals import interval_text, plural
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.wording import (
     DIFFERENCE,
+    FRONT_SHOWN,
+    FRONT_TEST,
     baseline_rows,
     calibration_of,
     difference_cells,
+    front_rows,
     mean_of,
     mean_text,
     metrics_of,
     model_differences,
     param_text,
+    shown_terms,
 )
 from lgo_dsl.spec import Column, Generated, Spec
 
 ONE_LINE = 90
-FRONT_SHOWN = 5
+CELL_WIDTH, CELL_LINES = 80, 3
 
 
 def print_summary(spec: Spec, result: Result) -> None:
@@ -57,7 +62,7 @@ def _models_compared(models: Sequence[FittedModel]) -> None:
         show()
         cells = [(title, *difference_cells(each)) for title, each in pairs]
         table((f"test {best}, same splits", *DIFFERENCE), cells)
-        show((f"  {caveat(min(each.seeds for _, each in pairs))}", "dim"))
+        show((f"  {caveat([each for _, each in pairs])}", "dim"))
 
 
 def _gate_usage(model: FittedModel) -> Sequence[str]:
@@ -84,11 +89,13 @@ def _model(model: FittedModel, spec: Spec) -> None:
         print_recovery(model.recovery)
     best = next(iter(metrics.values()))
     if len(model.front) > 1:
-        fits = [
-            f"{e.size} ({fit:z.3f})" for e in model.front if (fit := headline(e.fit)) is not None
+        _front(model, best)
+    if terms := shown_terms(model):
+        heading("Terms", "how often the seeds' searches chose each")
+        cells = [
+            (_clipped(t.text), f"{t.frequency:.0%}", "yes" if t.delivered else "no") for t in terms
         ]
-        spaced = fits[:: -max(1, len(fits) // FRONT_SHOWN)][::-1]
-        show((f"  Sizes for --size, with training {best}: {', '.join(spaced)}", "dim"))
+        table(("term", "seeds", "in the equation"), cells)
     if model.baselines:
         _baselines(model, best)
     print_thresholds(equation.gates)
@@ -121,6 +128,33 @@ def _equation(equation: Equation, target: Column, legend: Legend) -> None:
     table(("", "", ""), params)
 
 
+def _front(model: FittedModel, metric: str) -> None:
+    heading("Other sizes", "for --size" + (f"; {FRONT_TEST}" if model.front_tests else ""))
+    rows: list[Sequence[str]] = []
+    for each, test, training in front_rows(model, FRONT_SHOWN):
+        first, *rest = ["(above)"] if each.size == model.equation.size else _lines(each.shown)
+        rows += [(str(each.size), test, training, first), *(("", "", "", line) for line in rest)]
+    link = model.equation.link
+    scale = LINKS[link].scale if link else "equation"
+    table(("size", f"test {metric}", f"training {metric}", scale), rows)
+
+
+def _lines(written: str) -> list[str]:
+    """An equation for a table's cell: broken between terms, and cut short if it is long."""
+    lines = [""]
+    for term in split_terms(written):
+        if lines[-1] and len(lines[-1] + term) >= CELL_WIDTH:
+            lines.append(" ")
+        lines[-1] += f" {term}" if lines[-1] else term
+    if len(lines) > CELL_LINES:
+        lines[CELL_LINES - 1 :] = [lines[CELL_LINES - 1] + " …"]
+    return list(map(_clipped, lines))
+
+
+def _clipped(line: str) -> str:
+    return line if len(line) <= CELL_WIDTH + 4 else f"{line[:CELL_WIDTH]} …"
+
+
 def _figures(model: FittedModel, metrics: Mapping[str, str]) -> str:
     return "   ".join(f"{title} {mean_text(model.scores, key)}" for key, title in metrics.items())
 
@@ -129,4 +163,4 @@ def _baselines(model: FittedModel, metric: str) -> None:
     heading("Baselines", "on the same splits; a difference above 0 favours the equation")
     rows = [(name, *cells) for name, cells in baseline_rows(model)]
     table(("baseline", f"test {metric}", *DIFFERENCE), rows)
-    show((f"  {caveat(len(model.runs))}", "dim"))
+    show((f"  {caveat([each for each in model.comparisons if each.is_baseline])}", "dim"))

@@ -69,20 +69,27 @@ def accuracy_figure(model: FittedModel) -> Figure | None:
     figure, grid = panels(count, 2, 2.9)
     title = next(iter(metrics_of(model).values()))
     if len(front) > 1:
-        _front(grid[0], front, model.equation.size, title)
+        _front(grid[0], front, model, title)
     if has_seeds:
         _seeds(grid[-1], model, title)
     return figure
 
 
-def _front(axes: Axes, front: Sequence[tuple[int, float]], delivered: int, title: str) -> None:
-    axes.step(*zip(*front, strict=True), "o-", where="post", color=GREY, markersize=3.5, lw=1)
-    for size, fit in (each for each in front if each[0] == delivered):
+def _front(axes: Axes, front: Sequence[tuple[int, float]], model: FittedModel, title: str) -> None:
+    axes.step(
+        *zip(*front, strict=True), "o-", where="post", color=GREY, ms=3.5, lw=1, label="training"
+    )
+    if model.front_tests:
+        sizes, tests = [each.size for each in model.front], np.array(model.front_tests, float)
+        axes.step(sizes, tests, "o-", where="post", color=ORANGE, ms=3.5, lw=1, label="test")
+        axes.legend(loc="lower right")
+    for size, fit in (each for each in front if each[0] == model.equation.size):
         axes.plot(size, fit, "D", color=BLUE, markersize=6.5)
         axes.annotate("delivered", (size, fit), (0, 7), textcoords="offset points", ha="center")
     axes.margins(0.1, 0.13)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set(title="The front", xlabel="size, in nodes", ylabel=f"training {title}")
+    label = title if model.front_tests else f"training {title}"
+    axes.set(title="The front", xlabel="size, in nodes", ylabel=label)
 
 
 def _seeds(axes: Axes, model: FittedModel, title: str) -> None:

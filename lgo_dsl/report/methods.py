@@ -8,7 +8,7 @@ from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.result.numerals import plural
 from lgo_dsl.result.records import FittedModel, Result
-from lgo_dsl.result.wording import metrics_of
+from lgo_dsl.result.wording import metrics_of, shown_terms
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.spec import Generated, Model, Spec
 
@@ -31,10 +31,9 @@ _POINTS = "a points score in the manner of AutoScore (lgo-dsl's implementation, 
 
 
 def methods(spec: Spec, model: Model, fitted: FittedModel, result: Result, dataset: Dataset) -> str:
-    parts = _rows(spec, dataset), _fit(spec, model, result), _splits(model, dataset)
-    return " ".join(
-        line for part in (*parts, _gates(model, fitted, dataset), _rivals(fitted)) for line in part
-    )
+    fit = _rows(spec, dataset), _fit(spec, model, result), _splits(model, dataset)
+    audit = _stability(fitted), _gates(model, fitted, dataset), _comparisons(fitted)
+    return " ".join(line for part in (*fit, *audit) for line in part)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -102,6 +101,11 @@ def _splits(model: Model, dataset: Dataset) -> Iterator[str]:
     )
 
 
+def _stability(fitted: FittedModel) -> Iterator[str]:
+    if shown_terms(fitted):
+        yield "A term's frequency is the share of those fits that chose a term of the same form."
+
+
 def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]:
     gates, params = fitted.equation.gates, fitted.equation.params
     bounded = [
@@ -143,7 +147,7 @@ def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]
             yield "A cut that parts whole numbers just as the reference does was graded green."
 
 
-def _rivals(fitted: FittedModel) -> Iterator[str]:
+def _comparisons(fitted: FittedModel) -> Iterator[str]:
     names = [
         _BASELINES.get(each.name, _POINTS)
         + (f" on a sample of {each.sample:,} rows" if each.sample else "")
@@ -152,9 +156,16 @@ def _rivals(fitted: FittedModel) -> Iterator[str]:
     ]
     if names:
         yield f"On the same splits and inputs we fitted {_listed(names)}."
-    if any(each.p is not None for each in fitted.comparisons):
+    metric = next(iter(metrics_of(fitted).values()))
+    tests = {each.method for each in fitted.comparisons if each.p is not None}
+    if "corrected t" in tests:
         yield (
-            f"Test {next(iter(metrics_of(fitted).values()))} was compared by the paired Wilcoxon "
+            f"Test {metric} was compared by Nadeau and Bengio's corrected resampled t-test, whose "
+            "p and 95% interval allow for the overlap of the splits."
+        )
+    if "Wilcoxon" in tests:
+        yield (
+            f"Following the protocol, test {metric} was compared by the paired Wilcoxon "
             "signed-rank test, with a percentile bootstrap interval over splits and Cohen's d for "
             "pairs. The splits share rows, so these overstate the certainty of a difference."
         )

@@ -9,6 +9,7 @@ from lgo_dsl.audit.comparison import Baseline, Difference
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.audit.profile import Profile
 from lgo_dsl.audit.recovery import Recovery, StudyResult
+from lgo_dsl.audit.stability import TermFrequency
 from lgo_dsl.data.dataset import RowCounts
 from lgo_dsl.errors import InputError, Notice, suggest
 from lgo_dsl.expression.elementary import MULTIPLY
@@ -73,6 +74,9 @@ class FittedModel:
     baselines: tuple[Baseline, ...] = ()
     comparisons: tuple[Difference, ...] = ()  # with each baseline, and each later model
     checks: tuple[Check, ...] = ()
+    terms: tuple[TermFrequency, ...] = ()
+    # For each equation of the front: the mean test R² or AUROC of the seeds' best within its size.
+    front_tests: tuple[float | None, ...] = ()
 
     @property
     def scores(self) -> list[Scores | None]:

@@ -8,15 +8,18 @@ import numpy as np
 from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.comparison import Difference
 from lgo_dsl.audit.gates import Gate
+from lgo_dsl.audit.stability import TermFrequency
 from lgo_dsl.expression.rounding import within
 from lgo_dsl.expression.text import text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.gaussian import NumberScores
-from lgo_dsl.families.kinds import Scores
+from lgo_dsl.families.kinds import Scores, headline
 from lgo_dsl.result.numerals import figure
 from lgo_dsl.result.records import Equation, FittedModel, FittedParam
 
-DIFFERENCE = "difference [95% interval]", "seeds ahead", "Wilcoxon p", "Cohen's d"
+DIFFERENCE = "difference [95% interval]", "seeds ahead", "p", "Cohen's d"
+FRONT_SHOWN, OTHER_TERMS = 5, 6
+FRONT_TEST = "the test score is the mean of the seeds' own best equations within that size"
 NOT_ESTABLISHED = (
     "Where a threshold is not established, a smooth curve fits the rows about as well; "
     "or a kink does for a step, or a step for a kink."
@@ -81,6 +84,25 @@ def baseline_rows(model: FittedModel) -> list[tuple[str, list[str]]]:
     ]
 
 
+def front_rows(model: FittedModel, most: int | None = None) -> list[tuple[Equation, str, str]]:
+    """Equations with their test and training scores: up to `most`, the delivered among them."""
+    front, own = model.front, [each.size for each in model.front].index(model.equation.size)
+    spaced = np.linspace(0, len(front) - 1, min(most or len(front), len(front))).round().astype(int)
+    spaced[np.abs(spaced - own).argmin()] = own
+    tests = model.front_tests or [None] * len(front)
+
+    def cell(score: float | None) -> str:
+        return "" if score is None else f"{score:z.3f}" if abs(score) < 1000 else figure(score, 3)
+
+    return [(front[at], cell(tests[at]), cell(headline(front[at].fit))) for at in spaced]
+
+
+def shown_terms(model: FittedModel) -> list[TermFrequency]:
+    """The delivered terms, and the commonest others. One seed says nothing of how common."""
+    others = [each for each in model.terms if not each.delivered][:OTHER_TERMS]
+    return [each for each in model.terms if each.delivered] + others if len(model.runs) > 1 else []
+
+
 def model_differences(models: Sequence[FittedModel]) -> list[tuple[str, Difference]]:
     return [
         (f"{model.name} less {each.other}", each)
@@ -91,10 +113,12 @@ def model_differences(models: Sequence[FittedModel]) -> list[tuple[str, Differen
 
 
 def cut_text(gate: Gate) -> str:
-    """Where a gate raises the target, with the digits that tell its cut from the nearest rows."""
+    """Where a gate raises the target, with its cut as the equation shows it."""
     sign = {"above": ">", "below": "<", None: "no switch, at"}[gate.side]
     sign = "bends at" if gate.kind == "kink" else sign
     sign += "=" * (gate.side is not None and gate.tie == gate.side)
+    if gate.rounded is not None:
+        return f"{sign} {figure(gate.rounded, 15)}"
     slack = min((abs(gate.threshold - each) / 5 for each in gate.observed or ()), default=np.inf)
     return f"{sign} {figure(within(gate.threshold, slack), 15)}"
 

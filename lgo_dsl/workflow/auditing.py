@@ -46,7 +46,7 @@ def audit_again(
     dataset, notices = _rows(result, declared, measured, data)
     audits = []
     for runs in gates:
-        on_rows = iter(audit_on(measured, runs, dataset))
+        on_rows = iter(audit_on(measured, runs, dataset, result.profile))
         pairs = zip(anchors, audit(anchors, runs, result.profile), strict=True)
         audits.append(tuple(next(on_rows) if each in measured else row for each, row in pairs))
     return audits, notices

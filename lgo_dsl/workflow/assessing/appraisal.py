@@ -1,11 +1,11 @@
 """Fitted models beside the baselines and one another, on the same splits, and their self-checks."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from lgo_dsl.audit import checks
-from lgo_dsl.audit.comparison import Baseline, Difference, difference
+from lgo_dsl.audit.comparison import Baseline, Difference, Method, difference
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
@@ -29,6 +29,7 @@ def appraise(
 class _Appraiser:
     def __init__(self, spec: Spec, dataset: Dataset) -> None:
         self._spec, self._dataset = spec, dataset
+        self._papers = {model.name for model in spec.models if model.protocol}
         self._known: dict[object, Scores | None] = {}  # Models often share their baselines.
         self.notices: list[Notice] = []
 
@@ -68,7 +69,7 @@ class _Appraiser:
         self.notices += [
             Notice("check", f"{model.name}: {c.message}") for c in verdicts if not c.passed
         ]
-        comparisons = _comparisons(fitted, baselines, later)
+        comparisons = _comparisons(fitted, baselines, later, self._papers)
         return replace(fitted, baselines=baselines, comparisons=comparisons, checks=verdicts)
 
     def _baseline(
@@ -110,15 +111,25 @@ def _as_saved(tree: Expression) -> Expression:
 
 
 def _comparisons(
-    model: FittedModel, baselines: Sequence[Baseline], later: Sequence[FittedModel]
+    model: FittedModel,
+    baselines: Sequence[Baseline],
+    later: Sequence[FittedModel],
+    papers: Collection[str],
 ) -> tuple[Difference, ...]:
+    """`papers` names the models that follow the paper's protocol, and so its test."""
     own = {run.seed: run.test for run in model.runs}
-    seeds = [run.seed for run in model.runs]
+
+    def compared(
+        tests: Mapping[int, Scores | None], name: str, is_baseline: bool
+    ) -> Difference | None:
+        is_papers = model.name in papers and (is_baseline or name in papers)
+        method: Method = "Wilcoxon" if is_papers else "corrected t"
+        return difference(own, tests, name, is_baseline, model.test, method)
+
     found = [
-        difference(own, dict(zip(seeds, each.tests, strict=True)), each.name, True)
-        for each in baselines
+        compared(dict(zip(own, each.tests, strict=True)), each.name, True) for each in baselines
     ] + [
-        difference(own, {run.seed: run.test for run in each.runs}, each.name, False)
+        compared({run.seed: run.test for run in each.runs}, each.name, False)
         for each in later
         if each.test == model.test  # A seed's split is the same only then.
     ]

@@ -1,22 +1,25 @@
 """From the outcomes of the searches to fitted models and studies. Some may be missing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.kinds import score
 from lgo_dsl.fit.problem import Found, Problem
-from lgo_dsl.result.records import FittedModel, Run
+from lgo_dsl.result.records import Equation, FittedModel, Run
 from lgo_dsl.select.criterion import description_length
 from lgo_dsl.workflow.assessing.equations import describe, describe_front
 from lgo_dsl.workflow.assessing.evidence import audit_on, deliver
+from lgo_dsl.workflow.assessing.fronts import held_out_scores, term_frequencies
 from lgo_dsl.workflow.loading.study import position_of
-from lgo_dsl.workflow.running.searching import constant_inputs
+from lgo_dsl.workflow.running.searching import constant_inputs, duplicate_inputs
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
 from lgo_dsl.workflow.running.trees import Truth
 
@@ -30,11 +33,12 @@ class Assembler:
 
     def models(self) -> dict[str, FittedModel]:
         """Those for which some seed has an outcome."""
-        return {
-            model.name: self._model(unit, seeds)
-            for unit, model in enumerate(self._job.spec.models)
-            if (seeds := [seed for seed in model.seeds if (unit, seed) in self._parts])
-        }
+        with threadpool_limits(1):  # On small products, threads mostly wait for one another.
+            return {
+                model.name: self._model(unit, seeds)
+                for unit, model in enumerate(self._job.spec.models)
+                if (seeds := [seed for seed in model.seeds if (unit, seed) in self._parts])
+            }
 
     def studies(self) -> tuple[StudyResult, ...]:
         """Those whose every cell has an outcome for each seed."""
@@ -62,6 +66,10 @@ class Assembler:
         spec, everything, _ = job.rows(unit, None)
         for name in constant_inputs(model, everything):
             self.notices.append(Notice("constant", f"'{name}' never varies, so it is left out"))
+        for name, (original, line) in duplicate_inputs(model, everything).items():
+            how = "is a linear function of" if line else "parts the rows just as"
+            how += f" '{original}', but for rounding" if line else f" '{original}' does"
+            self.notices.append(Notice("duplicate", f"'{name}' {how}, so it is left out"))
         runs, outcomes, lengths = zip(*(self._run(unit, seed) for seed in seeds), strict=True)
         # Without a search on all rows, the best seed is told by its training rows alone.
         source = None if (unit, None) in self._parts else seeds[int(np.argmin(lengths))]
@@ -71,10 +79,15 @@ class Assembler:
         gates = [run.equation.gates for run in runs]
         found = Found(outcome.best, params=outcome.params, notes=outcome.notes)
         equation = deliver(found, gates, problem, train, spec, model)
+        # A seed may have had an input that is a copy of another on all rows.
+        whole = replace(problem, columns=everything.columns, units=spec.units)
         if source is not None:  # `fit` is the score on all rows, as readers of a result take it.
-            whole = job.problem(unit, None, spec, everything)
+            whole = replace(whole, family=everything.family)
             equation = replace(equation, fit=score(whole.family, whole.predict(equation.tree)))
         others = [e for each in rivals for e in (each.best, *each.others)]
+        others = [each for each in others if {*names_in(each)} <= {*problem.columns}]
+        front = describe_front(equation, others, problem, spec, model)
+        is_searched = not model.formula or model.formula.holes
         recovery = None
         if model.networks and spec.target.definition is not None:
             trials = [trial for each in outcomes for trial in each.trials]
@@ -84,11 +97,26 @@ class Assembler:
             "formula" if model.formula else model.search,
             model.test,
             equation,
-            describe_front(equation, others, problem, spec, model),
+            front,
             runs,
             audit_on(spec.anchors, gates, everything),
             recovery,
+            terms=term_frequencies(equation, runs, whole) if is_searched else (),
+            front_tests=self._front_tests(unit, front, dict(zip(seeds, outcomes, strict=True))),
         )
+
+    def _front_tests(
+        self, unit: int, front: Sequence[Equation], outcomes: Mapping[int, Outcome]
+    ) -> tuple[float | None, ...]:
+        if not self._job.models[unit].test or len(front) < 2:
+            return ()
+        sizes, scores = [each.size for each in front], []
+        for seed, outcome in outcomes.items():
+            spec, train, test = self._job.rows(unit, seed)
+            problem = self._job.problem(unit, seed, spec, train)
+            scores.append(held_out_scores(sizes, (outcome.best, *outcome.others), problem, test))
+        means = np.array(scores, float).mean(axis=0).tolist()
+        return tuple(each if np.isfinite(each) else None for each in means)
 
     def _run(self, unit: int, seed: int) -> tuple[Run, Outcome, float]:
         spec, train, test = self._job.rows(unit, seed)

@@ -8,7 +8,7 @@ import numpy as np
 from lgo_dsl.audit.finding import GateFinder
 from lgo_dsl.audit.gates import argument_key
 from lgo_dsl.export.latex import equation_latex
-from lgo_dsl.expression.calculator import ABSOLUTE_ZEROS, for_calculator
+from lgo_dsl.expression.calculator import for_calculator
 from lgo_dsl.expression.dimensions import Inference
 from lgo_dsl.expression.rounding import rounded
 from lgo_dsl.expression.text import text
@@ -21,6 +21,7 @@ from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.select.criterion import front_of
 from lgo_dsl.spec import Model, Spec
 from lgo_dsl.units.unit import ONE
+from lgo_dsl.workflow.assessing.digits import as_shown, scale_of
 from lgo_dsl.workflow.running.searching import simplified
 
 
@@ -33,22 +34,17 @@ def describe(
         expression = map_numbers(
             expression, lambda n: replace(n, name=None) if n.name == "pi" else n
         )
-    family, target = problem.family, problem.target
-    spread = 1.0 if family.link else float(target.std() if np.ptp(target) else abs(target[0]))
-    some = problem.sample(SAMPLED_ROWS)
+    family, some, frozen = problem.family, problem.sample(SAMPLED_ROWS), freeze(expression)
+    exact, tolerance = some.predict(frozen), 1e-11 * scale_of(problem)
+
+    def is_same(shorter: Expression) -> bool:
+        return np.allclose(some.predict(shorter), exact, 0, tolerance, equal_nan=True)
+
     # The last digits of a fit are rounding error: 0.9999999999999998 is 1.
-    tree = rounded(freeze(expression), some.predict, 1e-11 * spread, {}, least=12)
+    tree = rounded(frozen, is_same, least=12)
     gates = gate_finder(problem, spec, model).gates(tree)
+    shown, gates = as_shown(tree, gates, problem, model.formula)
     fit = score(problem.family, problem.predict(tree))
-    slacks = {
-        gate.threshold: min(abs(gate.threshold - each) for each in gate.observed) / 5
-        for gate in gates
-        if gate.observed
-    }
-    noise = 1.0 if family.link else fit.root_mean_square if fit else 0.0
-    tolerance = max(0.01 * noise, 1e-7 * spread)
-    typed = for_calculator(tree, problem.units, problem.target_unit)
-    shown = rounded(typed, some.predict, tolerance, slacks | ABSOLUTE_ZEROS)
     fitted = tuple(FittedParam(name, number.value, number.unit) for name, number in params.items())
     exposure = spec.target.exposure and for_calculator(spec.target.exposure, spec.units, ONE)
     latex = equation_latex(spec.target.name, shown, family.link, exposure)

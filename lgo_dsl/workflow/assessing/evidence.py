@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.audit.anchors import AuditRow, Discrimination, audit, incidences
+from lgo_dsl.audit.anchors import AuditRow, Discrimination, audit
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.examining import Examiner
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.audit.profile import Profile, profile_of
+from lgo_dsl.audit.stability import incidences
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.elementary import ELEMENTARY
@@ -60,9 +61,18 @@ def _distance(one: Gate, other: Gate) -> tuple[bool, bool, float]:
 
 
 def audit_on(
-    anchors: Sequence[Anchor], runs: Sequence[Sequence[Gate]], dataset: Dataset
+    anchors: Sequence[Anchor],
+    runs: Sequence[Sequence[Gate]],
+    dataset: Dataset,
+    fitted: Profile | None = None,
 ) -> tuple[AuditRow, ...]:
-    rows = audit(anchors, runs, _profile([gate for run in runs for gate in run], dataset))
+    """`fitted` is the profile of the run's own rows, if these are others."""
+    if not anchors:
+        return ()
+    profile = _profile([gate for run in runs for gate in run], dataset)
+    if fitted:
+        profile = replace(profile, copies=fitted.copies, extents=fitted.extents | profile.extents)
+    rows = audit(anchors, runs, profile)
     if dataset.family.events is None:
         return rows
     return tuple(

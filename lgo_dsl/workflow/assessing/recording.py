@@ -60,7 +60,7 @@ def record(
     provenance: Provenance,
 ) -> Result:
     equations = [e for m in models for e in (m.equation, *m.front, *(r.equation for r in m.runs))]
-    gates = (gate for equation in equations for gate in equation.gates)
+    gates = [gate for equation in equations for gate in equation.gates]
     columns = dataset.filled(dataset.medians()).columns
     return Result(
         __version__,

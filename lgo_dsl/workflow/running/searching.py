@@ -21,6 +21,7 @@ from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import by_sample
 from lgo_dsl.search.laws.search import search_laws
 from lgo_dsl.search.standins import calibrated, is_plain, on_stand_ins, stand_in, unweighted
+from lgo_dsl.select.copies import Duplicate, duplicates
 from lgo_dsl.select.criterion import description_length
 from lgo_dsl.spec import Formula, Model, Spec
 
@@ -37,10 +38,17 @@ def constant_inputs(model: Model, dataset: Dataset) -> list[str]:
     return [name for name in names if (dataset.columns[name] == dataset.columns[name][0]).all()]
 
 
+def duplicate_inputs(model: Model, dataset: Dataset) -> dict[str, Duplicate]:
+    """None where a formula or a paper says what is read, or where a copy's unit may be needed."""
+    if model.formula or model.protocol or model.depth or model.constants == "dimensionless":
+        return {}
+    return duplicates({name: dataset.columns[name] for name in model.inputs})
+
+
 def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
     names = model.formula.inputs if model.formula else model.inputs
-    constant = constant_inputs(model, train)
-    columns = {name: train.columns[name] for name in names if name not in constant}
+    left_out = {*constant_inputs(model, train), *duplicate_inputs(model, train)}
+    columns = {name: train.columns[name] for name in names if name not in left_out}
     return Problem(
         columns=columns,
         units={name: unit for name, unit in spec.units.items() if name in columns},
