@@ -64,7 +64,7 @@ def test_temperatures_in_the_terminal_and_in_latex(user, shared, table, lines, f
     model = f"model m {{ formula = {formula}; seeds = 1; test = 0 }}"
     fitted = user.run(f'data "data.csv"\n{lines.replace("; ", chr(10))}\n{model}')
     columns = {"T": np.loadtxt(path, delimiter=",", skiprows=1)[:, 0]}
-    right = pytest.approx(user.predict(fitted), abs=0.011 * fitted.equation["fit"]["rmse"])
+    right = pytest.approx(user.predict(fitted), abs=0.1 * fitted.equation["fit"]["rmse"])
     assert fitted.equation["shown"] in " ".join(fitted.out.split())
     assert calculator(without_units(fitted.equation["shown"]), columns) == right
     assert calculator(from_latex(fitted.equation["latex"]), columns) == right

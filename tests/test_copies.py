@@ -73,16 +73,15 @@ def test_a_search_uses_one_copy_and_meets_an_anchor_on_the_other(user, units):
 
 
 def test_a_condition_on_a_copy_is_one_on_the_original(user):
-    user.table({"sex": SEX, "male": 1 * (SEX == "M"), "x": HEAT, "y": NOISE})
+    y = 3 * (np.where(SEX == "M", 30, 20) < HEAT) + 0.3 * NOISE
+    user.table({"sex": SEX, "male": 1 * (SEX == "M"), "x": HEAT, "y": y})
     fitted = user.run("""
         data "data.csv"
         input *
         target y
         anchor x > 19 when male == 1
-        model m {
-            formula = (sex == "F") * (x > 20) + (sex == "M") * (x > 30) + male
-            test = 0; seeds = 1
-        }
+        model given { formula = (sex == "F") * (x > 20) + (sex == "M") * (x > 30); test = 0 }
+        model found { search = gates; test = 0; seeds = 1 }
     """)
     assert fitted.model["audit"][0]["median"] == 30
-    assert "duplicate" not in [each["code"] for each in fitted.result["warnings"]]
+    assert "'male' parts the rows just as 'sex' does" in fitted.err

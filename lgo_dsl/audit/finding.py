@@ -133,7 +133,7 @@ class GateFinder:
             moved = (_moved(equation, uses, unit, cut) for cut in (low, high))
             lowered, raised = (self._some_values(each, self._target_unit) for each in moved)
             side = "above" if np.nansum(lowered - raised) >= 0 else "below"
-        shown = when and text(when)
+        shown = None if when is None else text(when)
         return Gate(
             text(first.argument),
             side,

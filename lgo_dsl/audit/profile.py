@@ -10,7 +10,7 @@ from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.elementary import ADD, MULTIPLY
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, Number, Variable, names_in
-from lgo_dsl.select.copies import Duplicate, duplicates
+from lgo_dsl.select.copies import Duplicate
 from lgo_dsl.spec import Column, units_of
 from lgo_dsl.units.unit import Unit
 
@@ -48,9 +48,16 @@ class Profile:
 
 
 def profile_of(
-    gates: Sequence[Gate], columns: Columns, inputs: tuple[Column, ...], rows: int
+    gates: Sequence[Gate],
+    columns: Columns,
+    inputs: tuple[Column, ...],
+    rows: int,
+    duplicates: Mapping[str, Duplicate],
 ) -> Profile:
-    """Of those arguments and conditions whose inputs are among `columns`."""
+    """Of those arguments and conditions whose inputs are among `columns`.
+
+    `duplicates` are the inputs that were left out of a search as copies of others.
+    """
     lets = {each.name: each.definition for each in inputs if each.definition is not None}
     profile, conditions, units = Profile(lets=lets), dict[str, None](), units_of(inputs)
     for gate in gates:
@@ -60,9 +67,8 @@ def profile_of(
         values = evaluate(gate.argument_tree, columns, units, gate.unit, rows)
         if len(values := values[np.isfinite(values)]):
             profile.extents[gate.argument] = Extent(spread_of(values), not (values % 1).any())
-    found = duplicates(columns) if gates else {}
-    read = {found[name].original if name in found else name for name in conditions}
-    for name, duplicate in found.items():
+    read = {duplicates[name].original if name in duplicates else name for name in conditions}
+    for name, duplicate in duplicates.items():
         if duplicate.line or duplicate.original in read:  # Other labels may be identifiers.
             profile.copies[name] = _copy(name, duplicate, columns, units)
         if duplicate.original in read:

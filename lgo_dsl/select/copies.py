@@ -10,8 +10,8 @@ from lgo_dsl.expression.compute import Columns, Floats
 
 SCREENED_ROWS = 2_000  # on which pairs are sought; each that is found is confirmed on all rows
 EXACT = 1e-6  # of a column's range
-# On fewer rows or values, rounding is so coarse that any two rising columns would pass for copies.
-FEWEST_ROWS, FEWEST_VALUES = 12, 5
+# With fewer values, rounding is so coarse that any two rising columns would pass for copies.
+FINER_VALUES, COARSER_VALUES = 12, 5
 SLACK = 1.25  # The least-squares line is not quite the one that the columns were rounded from.
 
 
@@ -72,10 +72,8 @@ def _lines(
     for at in sorted(range(len(names)), key=ranks.__getitem__):
         for finer in (each for each in originals if are_close[at, each]):
             pair = columns[names[finer]], columns[names[at]]
-            # A score of few values is a count, and a like one that is off by 1 says something more.
-            finer_unit = units[finer] if levels[names[finer]] >= FEWEST_ROWS else 0.0
             is_plausible = _may_be_rounded(table[finer], table[at])
-            if is_plausible and (line := _line(*pair, finer_unit, units[at])):
+            if is_plausible and (line := _line(*pair, units[finer], units[at])):
                 yield names[at], Duplicate(names[finer], line)
                 break
         else:
@@ -104,7 +102,7 @@ def _may_be_rounded(x: Floats, y: Floats) -> bool:
     line, curve = (y - np.polyval(np.polyfit(scores, y - y[0], n), scores) - y[0] for n in (1, 2))
     if np.ptp(line) <= 2 * EXACT * np.ptp(y):
         return True
-    if len(y) < FEWEST_ROWS or len(np.unique(y)) < FEWEST_VALUES:
+    if len(np.unique(x)) < FINER_VALUES or len(np.unique(y)) < COARSER_VALUES:
         return False
     rising = y * np.sign(scores @ (y - y.mean()))
     is_ordered = (np.diff(rising[np.lexsort((rising, x))]) >= 0).all()

@@ -1,6 +1,7 @@
 """A finished run audited again: against other anchors, or on other rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lgo_dsl.audit.anchors import AuditRow, audit
@@ -38,7 +39,7 @@ def audit_again(
     gates = [[run.equation.gates for run in model.runs] for model in models]
     if data is None:
         return [audit(anchors, runs, result.profile) for runs in gates], []
-    from lgo_dsl.workflow.assessing.evidence import audit_on  # It loads JAX.
+    from lgo_dsl.workflow.assessing.evidence import audit_on, profile_on  # It loads JAX.
 
     # An anchor on an input that the run never had has no rows, and no gate either.
     known = {column.name for column in declared.inputs}
@@ -46,7 +47,10 @@ def audit_again(
     dataset, notices = _rows(result, declared, measured, data)
     audits = []
     for runs in gates:
-        on_rows = iter(audit_on(measured, runs, dataset, result.profile))
+        # These rows may lack the column that stood in for an anchored one.
+        here, fitted = profile_on(runs, dataset, {}), result.profile
+        here = replace(here, extents=fitted.extents | here.extents, copies=fitted.copies)
+        on_rows = iter(audit_on(measured, runs, dataset, here))
         pairs = zip(anchors, audit(anchors, runs, result.profile), strict=True)
         audits.append(tuple(next(on_rows) if each in measured else row for each, row in pairs))
     return audits, notices

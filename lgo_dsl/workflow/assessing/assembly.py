@@ -16,10 +16,10 @@ from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.result.records import Equation, FittedModel, Run
 from lgo_dsl.select.criterion import description_length
 from lgo_dsl.workflow.assessing.equations import describe, describe_front
-from lgo_dsl.workflow.assessing.evidence import audit_on, deliver
+from lgo_dsl.workflow.assessing.evidence import audit_on, deliver, profile_on
 from lgo_dsl.workflow.assessing.fronts import held_out_scores, term_frequencies
 from lgo_dsl.workflow.loading.study import position_of
-from lgo_dsl.workflow.running.searching import constant_inputs, duplicate_inputs
+from lgo_dsl.workflow.running.searching import all_duplicates, constant_inputs
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
 from lgo_dsl.workflow.running.trees import Truth
 
@@ -66,7 +66,8 @@ class Assembler:
         spec, everything, _ = job.rows(unit, None)
         for name in constant_inputs(model, everything):
             self.notices.append(Notice("constant", f"'{name}' never varies, so it is left out"))
-        for name, (original, line) in duplicate_inputs(model, everything).items():
+        duplicates = all_duplicates(spec, everything)
+        for name, (original, line) in duplicates.items():
             how = "is a linear function of" if line else "parts the rows just as"
             how += f" '{original}', but for rounding" if line else f" '{original}' does"
             self.notices.append(Notice("duplicate", f"'{name}' {how}, so it is left out"))
@@ -99,7 +100,7 @@ class Assembler:
             equation,
             front,
             runs,
-            audit_on(spec.anchors, gates, everything),
+            audit_on(spec.anchors, gates, everything, profile_on(gates, everything, duplicates)),
             recovery,
             terms=term_frequencies(equation, runs, whole) if is_searched else (),
             front_tests=self._front_tests(unit, front, dict(zip(seeds, outcomes, strict=True))),

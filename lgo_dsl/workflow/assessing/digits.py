@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +24,21 @@ SHARE = 0.25  # of its standard error, by which rounding may move a prediction
 FITTED_DIGITS, STATED_DIGITS, ALL_DIGITS = 2, 6, 17
 
 
+class _Step(NamedTuple):
+    argument: str
+    old: float
+    new: float
+    moved: Call
+
+
 def as_shown(
     tree: Expression, gates: Sequence[Gate], problem: Problem, formula: Formula | None
 ) -> tuple[Expression, tuple[Gate, ...]]:
     typed = for_calculator(tree, problem.units, problem.target_unit)
     stated = _stated(formula, problem) if formula else set()
     steps = _round_cuts(typed, problem, stated)
-    typed = replace_nodes(typed, {call: moved for call, (_, _, moved) in steps.items()})
-    kept = {*ABSOLUTE_ZEROS, *(new for _, new, _ in steps.values())}
+    typed = replace_nodes(typed, {call: step.moved for call, step in steps.items()})
+    kept = {*ABSOLUTE_ZEROS, *(step.new for step in steps.values())}
 
     def least(number: Number) -> int:
         value, unit = number.value, number.unit
@@ -40,11 +48,7 @@ def as_shown(
         return STATED_DIGITS if converts or abs(value) in stated else FITTED_DIGITS
 
     sizes = roundings(typed, _closeness(typed, problem), least)
-    cuts = {
-        (text(argument), old): new
-        for call, (old, new, _) in steps.items()
-        for argument, _ in thresholds_of(call)
-    }
+    cuts = {(argument, old): new for argument, old, new, _ in steps.values()}
     gates = [replace(gate, rounded=_rounded(gate, cuts, sizes, stated)) for gate in gates]
     return rewritten(typed, sizes), tuple(_with_condition(gate, gates) for gate in gates)
 
@@ -67,9 +71,9 @@ def _stated(formula: Formula, problem: Problem) -> set[float]:
 
 def _round_cuts(
     typed: Expression, problem: Problem, stated: Collection[float]
-) -> dict[Expression, tuple[float, float, Call]]:
-    """For each fitted step: its cut, the roundest that parts the rows alike, and the step there."""
-    steps: dict[Expression, tuple[float, float, Call]] = {}
+) -> dict[Expression, _Step]:
+    """Each fitted step, moved to the roundest cut that parts the rows alike."""
+    steps: dict[Expression, _Step] = {}
     for call in {n for n in walk(typed) if isinstance(n, Call) and n.operator in op.ORDERINGS}:
         for argument, index in thresholds_of(call):
             cut = call.arguments[index]
@@ -77,7 +81,8 @@ def _round_cuts(
                 relation = call.operator if index else op.MIRRORED[call.operator]
                 is_tie_above = relation in (op.AT_LEAST, op.LESS)
                 value = _same_split(compute(argument, problem.columns), cut.value, is_tie_above)
-                steps[call] = cut.value, value, with_argument(call, index, Number(value, cut.unit))
+                moved = with_argument(call, index, Number(value, cut.unit))
+                steps[call] = _Step(text(argument), cut.value, value, moved)
     return steps
 
 

@@ -1,6 +1,6 @@
 """What the rows say of the delivered equation: its intervals, and its gates against the anchors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from lgo_dsl.expression.tree import Number, Variable
 from lgo_dsl.fit.adjusting import thaw
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.result.records import Equation
+from lgo_dsl.select.copies import Duplicate
 from lgo_dsl.spec import Anchor, Model, Spec, units_of
 from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.assessing.equations import describe, gate_finder
@@ -45,7 +46,7 @@ def deliver(
     searched = 0 if formula and not formula.holes else len(problem.units)
     examiner = Examiner(fitted, cohort, formula.bounds if formula else {}, searched)
     sites, gates = gate_finder(problem, spec, model).sites(fitted), []
-    shares = incidences(equation.gates, runs, _profile(equation.gates, dataset))
+    shares = incidences(equation.gates, runs, profile_on([equation.gates], dataset, {}))
     with np.errstate(all="ignore"):
         for gate, share in zip(equation.gates, shares, strict=True):
             # The reported gate is the same but for rounding in its last digits.
@@ -61,17 +62,8 @@ def _distance(one: Gate, other: Gate) -> tuple[bool, bool, float]:
 
 
 def audit_on(
-    anchors: Sequence[Anchor],
-    runs: Sequence[Sequence[Gate]],
-    dataset: Dataset,
-    fitted: Profile | None = None,
+    anchors: Sequence[Anchor], runs: Sequence[Sequence[Gate]], dataset: Dataset, profile: Profile
 ) -> tuple[AuditRow, ...]:
-    """`fitted` is the profile of the run's own rows, if these are others."""
-    if not anchors:
-        return ()
-    profile = _profile([gate for run in runs for gate in run], dataset)
-    if fitted:
-        profile = replace(profile, copies=fitted.copies, extents=fitted.extents | profile.extents)
     rows = audit(anchors, runs, profile)
     if dataset.family.events is None:
         return rows
@@ -85,8 +77,11 @@ def audit_on(
     )
 
 
-def _profile(gates: Sequence[Gate], dataset: Dataset) -> Profile:
-    return profile_of(gates, dataset.columns, dataset.inputs, dataset.rows)
+def profile_on(
+    runs: Sequence[Sequence[Gate]], dataset: Dataset, duplicates: Mapping[str, Duplicate]
+) -> Profile:
+    gates = [gate for run in runs for gate in run]
+    return profile_of(gates, dataset.columns, dataset.inputs, dataset.rows, duplicates)
 
 
 def _discrimination(

@@ -19,6 +19,7 @@ from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import File, Spec
 from lgo_dsl.workflow.loading.reading import dialect_of
+from lgo_dsl.workflow.running.searching import all_duplicates
 
 # Those on whose version a figure can depend.
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "jax", "optax", "deap", "pint", "sympy")
@@ -61,7 +62,7 @@ def record(
 ) -> Result:
     equations = [e for m in models for e in (m.equation, *m.front, *(r.equation for r in m.runs))]
     gates = [gate for equation in equations for gate in equation.gates]
-    columns = dataset.filled(dataset.medians()).columns
+    filled = dataset.filled(dataset.medians())
     return Result(
         __version__,
         dataset.rows,
@@ -72,7 +73,7 @@ def record(
         dataset.counts,
         provenance,
         _declarations(spec),
-        profile_of(gates, columns, spec.inputs, dataset.rows),
+        profile_of(gates, filled.columns, spec.inputs, filled.rows, all_duplicates(spec, filled)),
     )
 
 

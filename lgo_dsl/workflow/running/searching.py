@@ -45,6 +45,11 @@ def duplicate_inputs(model: Model, dataset: Dataset) -> dict[str, Duplicate]:
     return duplicates({name: dataset.columns[name] for name in model.inputs})
 
 
+def all_duplicates(spec: Spec, dataset: Dataset) -> dict[str, Duplicate]:
+    found = (duplicate_inputs(model, dataset) for model in spec.models)
+    return {name: duplicate for each in found for name, duplicate in each.items()}
+
+
 def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
     names = model.formula.inputs if model.formula else model.inputs
     left_out = {*constant_inputs(model, train), *duplicate_inputs(model, train)}
