@@ -65,7 +65,7 @@ def simulate(truth, rows, binary, seed):
 def gates_of(spec, model, columns):
     dataset, _ = prepare(spec, columns, "row ", range(len(columns["y"])))
     problem = problem_of(spec, model, dataset, 1)
-    return deliver(search(model, problem), [()], problem, dataset, spec, model).gates
+    return deliver(search(model, problem)[0], [()], problem, dataset, spec, model).gates
 
 
 def step_figures(spec, model, cases):

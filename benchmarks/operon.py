@@ -30,10 +30,12 @@ from lgo_dsl.expression.thresholds import size
 from lgo_dsl.families.bernoulli import Bernoulli
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.language.models import SHAPE_OPERATORS
 from lgo_dsl.operators.plugins import Plugins
+from lgo_dsl.search.auto import METHODS
+from lgo_dsl.search.finding import find
 from lgo_dsl.spec import Model
 from lgo_dsl.units.unit import ONE
-from lgo_dsl.workflow.running.searching import SEARCHES, simplified
 
 DATA = ("nhanes", "cleveland", "hydraulic", "nikuradse", "ctg")  # The target is the last column.
 CATEGORIES, LEAKS = ["gender_std"], ["NSP"]
@@ -81,7 +83,9 @@ def ours(rows, search="auto", seconds=np.inf, evaluations=None):
         columns(rows.x), units, family, ONE, default_operators(), Model.max_size, rows.seed
     )
     limits = {"deadline": time.monotonic() + seconds, "evaluations": evaluations}
-    best = simplified(SEARCHES[search](replace(problem, **limits)).best, problem)
+    problem = replace(problem, shape_operators=SHAPE_OPERATORS, **limits)
+    with np.errstate(all="ignore"):
+        best = find(METHODS[search], problem, "auto")[0].best
     return evaluate(best, columns(rows.held_out), units, ONE, len(rows.held_out)), size(best)
 
 

@@ -129,6 +129,7 @@ class Model:
     place: Place
     operators: tuple[Operator, ...]
     inputs: tuple[str, ...]
+    shape_operators: tuple[Operator, ...] = ()  # for shapes of one input, where none are listed
     search: str = "auto"
     formula: Formula | None = None
     constants: Literal["any", "dimensionless"] = "any"

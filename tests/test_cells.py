@@ -47,7 +47,6 @@ def test_dates_count_from_the_earliest(user, form, clock):
         ([f"{each}.5 mg" for each in range(40)], "input *", [each + 0.5 for each in range(40)]),
         (["７４．５", "3,000"], "input t", [74.5, 3000]),
         (["03.01.2020", "01.02.2020"], "input *", [0, 29]),
-        (["$1,200", "$5"], "input t", [1200, 5]),
         (["1A", "2A", "3A"], "input *", ["1A", "2A", "3A"]),
         (["<=20", "20-50", ">50"] * 3, "input *", ["<=20", "20-50", ">50"] * 3),
     ],
@@ -76,11 +75,6 @@ def test_a_spreadsheets_serial_numbers_under_a_dates_header(user):
     user.table({"Visit date": [43831, 43832.5], "y": [1, 2]})
     declaration = 'input t: [h] from "Visit date" { origin = "2020-01-01" }'
     assert user.rows(spec(declaration))[0].columns["t"].tolist() == [0, 36]
-
-
-def test_a_date_may_stand_for_a_missing_one(user):
-    cells, keys = ["2020-01-01", "1900-01-01", "2020-01-05"], 'missing_values = "1900-01-01"'
-    assert read(user, cells, "input t: [day]", keys + "; missing = drop") == [0, 4]
 
 
 def test_the_order_of_a_date_can_be_stated(user):

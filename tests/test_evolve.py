@@ -15,7 +15,7 @@ from lgo_dsl.search.evolve.breeding import Breeder
 from lgo_dsl.search.evolve.genes import Alphabet
 from lgo_dsl.search.evolve.grammar import Grammar
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.search.standins import refitted
+from lgo_dsl.select.noise import refitted
 from lgo_dsl.units.registry import lookup
 
 HEAD = "data random(300) { seed = 2 }\ninput x in 1..4\ninput z in 1..4\n"

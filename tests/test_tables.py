@@ -5,7 +5,6 @@ import io
 import lzma
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from sklearn.model_selection import train_test_split
 
@@ -57,7 +56,6 @@ def rows_of(user, content, keys=""):
         "Größe and y of each kind, in March\n# " + CLEAN.replace(",", " "),
         '"Größe" "kind" "y"\n"1" 1.5 "a" 2.5\n"7" 2 "b" 2\n"9" 1234.25 "a" 1235.25\n',
         "Größe\tkind\ty\n1\t1.5\ta\t2.5\n2\t2\tb\t2\n3\t1234.25\ta\t1235.25\n",
-        "Größe kind y\nAnn\t1.5 a 2.5\nBo\t2 b 2\nCy\t1234.25 a 1235.25\n",
         "```csv\n" + CLEAN + "# checked\n```\n",
         CLEAN.replace("y\n", "y\nkg,,-\n"),
         CLEAN.replace("y\n", "y\n(kg),text,[m/s]\n"),
@@ -67,7 +65,6 @@ def rows_of(user, content, keys=""):
         "Größe;kind;y\n1,5;a;2,50 €\n2;b;2,00 €\n1234,25;a;1.235,25\u00a0€\n",
         gzip.compress(CLEAN.encode("cp1252"), mtime=0),
         bz2.compress(CLEAN.encode()),
-        pa.compress(CLEAN.encode(), "zstd", asbytes=True),
         lzma.compress(CLEAN.encode()),
         '"y","Größe","kind"\n"2,5","1,5","a"\n2,2,b\n"1235,25","1234,25",a',
     ],

@@ -13,7 +13,6 @@ FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # East Asian f
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|[SDN][EKO]K|kr|zł)"
 _DOTTED_DATE = re.compile(r"[0-9]{1,4}\. ?[0-9]{1,2}\. ?[0-9]{1,4}\b")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _NUMBER = re.compile(
     rf"(?P<limit>[<>]=?|[≤≥])?\s*(?P<sign>[+−-])?(?P<before>{_CURRENCY})?\s*"
     r"(?P<digits>[+−-]?[.,]?[0-9](?:[0-9.,\s'’]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)\s*"
@@ -39,12 +38,7 @@ def split_number(cell: str) -> tuple[str, Affix] | None:
         return None
     parts = found.groupdict("")
     affix = Affix(parts["limit"], parts["before"] or parts["after"], parts["unit"])
-    if affix.currency and affix.unit:  # Such as $2M.
-        return None
-    is_grouped = parts["before"] in ("$", "£", "¥") and _THOUSANDS.fullmatch(parts["digits"])
-    return parts["sign"] + (
-        parts["digits"].replace(",", "") if is_grouped else parts["digits"]
-    ), affix
+    return parts["sign"] + parts["digits"], affix
 
 
 def strip_affixes(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, list[Affix], NDArray[np.intp]]:

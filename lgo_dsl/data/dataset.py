@@ -1,7 +1,7 @@
 """The rows that a run uses."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,7 @@ class Dataset:
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
     table_rows: NDArray[np.intp] | None = None  # each row's place in the table
+    lines: NDArray[np.intp] | None = None  # and its line in the file
     headers: tuple[str, ...] = ()  # all of the table's
     negatives: Mapping[str, str] = field(default_factory=dict)  # the label beside each `positive`
 
@@ -63,19 +64,9 @@ class Dataset:
 
     def take(self, rows: NDArray[Any]) -> "Dataset":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        groups = None if self.groups is None else self.groups[rows]
-        table_rows = None if self.table_rows is None else self.table_rows[rows]
-        target, weights = self.target[rows], self.weights[rows]
-        exposure = None if self.exposure is None else self.exposure[rows]
-        return replace(
-            self,
-            columns=columns,
-            target=target,
-            weights=weights,
-            groups=groups,
-            table_rows=table_rows,
-            exposure=exposure,
-        )
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        taken: dict[str, Any] = {k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)}
+        return replace(self, columns=columns, **taken)
 
     @property
     def family(self) -> Family:

@@ -66,8 +66,7 @@ class Delimited:
         # Rows with a bare decimal comma, or with a last column unnamed, have a cell too many too.
         first = next(islice(io.BytesIO(self.content), rows[0][0] - 1, None), b"")
         counts = names == [str(number + 1) for number in range(len(names))]
-        is_named = self.separator == " " and all(name[:1].isalpha() for name in names)
-        return first.startswith(b'"') or is_named or (self.separator != "," and counts)
+        return first.startswith(b'"') or (self.separator != "," and counts)
 
     def columns(self, skip: int, width: int) -> list[pa.ChunkedArray] | None:
         """All below the first `skip` lines, if each line is one row of that many plain cells."""

@@ -8,14 +8,12 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lgo_dsl.data.affixes import split_number
 from lgo_dsl.data.cells import MOST_BANDS, CellReader
 from lgo_dsl.data.dates import duration, is_date
-from lgo_dsl.data.numerals import MISSING_LABELS, Numerals, distinct
+from lgo_dsl.data.numerals import distinct
 from lgo_dsl.data.table import Table
 from lgo_dsl.spec import split_header
 
@@ -92,11 +90,9 @@ def _identifier(table: Table, reader: CellReader, index: int) -> Identifier | No
         return None
     if is_text and _are_measured(cells):
         return None
-    labels, sizes = pc.value_counts(table.columns[index]).flatten()
-    spelled = pc.utf8_lower(labels.cast(pa.large_string()).fill_null(""))
-    known = pc.invert(pc.is_in(spelled, pa.array(MISSING_LABELS, spelled.type)))
-    labels, sizes = pa.chunked_array([spelled.filter(known)]), sizes.filter(known).to_numpy()
-    count, rows = len(sizes), int(sizes.sum())
+    labels, codes = reader.labels(index)
+    known = np.array([bool(each) for each in labels])[codes]
+    count, rows = len(set(labels) - {""}), int(known.sum())
     is_single, is_many = 2 * count > rows, count >= FEWEST_SUBJECTS
     is_numbered = all(re.search(r"\d", cell) for cell in cells)
 
@@ -126,7 +122,7 @@ def _identifier(table: Table, reader: CellReader, index: int) -> Identifier | No
         return found("an identifier", Evidence.CELLS)
     if (is_many and is_single) or count > max(MOST_LABELS, rows / 10):
         # Remarks that recur, such as "none", do not make their rows one subject's.
-        is_even = sizes.max() <= rows / FEWEST_SUBJECTS
+        is_even = np.bincount(codes[known]).max() <= rows / FEWEST_SUBJECTS
         reason = "an identifier or free text: it has too many labels"
         return Identifier(reason, Evidence.CELLS, bool(is_even and not is_single))
     return None
@@ -155,9 +151,10 @@ def _are_serial(cells: Counter[str]) -> bool:
     return len(stems) == 1
 
 
-def _counts_up(labels: pa.ChunkedArray, fewest: int) -> bool:
-    """Whether these different numbers are all the whole numbers of a range."""
-    return bool(fewest <= len(labels) == np.ptp(Numerals().column(labels)) + 1)
+def _counts_up(labels: list[str], fewest: int) -> bool:
+    """Whether these are all the whole numbers of a range."""
+    numbers = {int(each) if each.isdecimal() else -2 for each in labels if each}
+    return fewest <= len(numbers) == max(numbers) - min(numbers) + 1
 
 
 def _has_traits(table: Table, index: int, fewest: int) -> bool:
@@ -179,7 +176,7 @@ def _has_traits(table: Table, index: int, fewest: int) -> bool:
     return len(traits) >= fewest and 2 * max(traits) >= len(labels)
 
 
-def _wanders(cells: pa.ChunkedArray, owners: NDArray[Any], order: list[int]) -> bool:
+def _wanders(cells: Any, owners: NDArray[Any], order: list[int]) -> bool:
     """Whether a column goes up and down with the labels, and so is not computed from them."""
     firsts = cells.take(np.unique(owners, return_index=True)[1][order]).to_pylist()
     ranks = np.unique([str(each).zfill(20) for each in firsts], return_inverse=True)[1]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lgo_dsl.data import dates
 from lgo_dsl.data.affixes import Affix, strip_affixes
-from lgo_dsl.data.numerals import Numerals, distinct, doubtful, has_mark, is_text, shown_by
+from lgo_dsl.data.numerals import Numerals, distinct, doubtful, is_text, shown_by
 from lgo_dsl.data.table import Table
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression.compute import Floats
@@ -119,8 +119,7 @@ class NumberReader:
         spellings = dates.without_serials(column.header or "", spellings)
         order = self._dialect.dates or date_order(self._table, {column.header or "": spellings})
         origin = datetime.fromisoformat(column.origin or "")
-        missing = self._dialect.missing_values
-        instants = (None if each in missing else dates.instant(each, order) for each in spellings)
+        instants = (dates.instant(each, order) for each in spellings)
         seconds = [(each - origin).total_seconds() if each else np.nan for each in instants]
         return np.array(seconds, float)[places] / column.unit.scale
 
@@ -165,8 +164,6 @@ def _numerals(table: Table, columns: Mapping[str, pa.ChunkedArray], stated: str 
     """What the cells of these columns show; or, where they leave a doubt, the table's others."""
     if stated:
         return Numerals(stated, True)
-    if table.separator == "," and not any(has_mark(each, ",") for each in columns.values()):
-        return Numerals()
     if shown := shown_by(columns):
         return shown
     comma, point = (doubtful(columns, mark) for mark in ",.")

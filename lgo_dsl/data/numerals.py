@@ -74,17 +74,14 @@ def is_text(cells: pa.ChunkedArray) -> bool:
 
 def distinct(cells: pa.ChunkedArray) -> tuple[list[str], NDArray[Any]]:
     """The different cells as text, and for each row the place of its own among them."""
-    spellings = ["" if cell is None else str(cell) for cell in cells.unique().to_pylist()]
-    return spellings, places_of(cells)
+    different = cells.unique()
+    codes = pc.index_in(cells, value_set=different).to_numpy()
+    return ["" if cell is None else str(cell) for cell in different.to_pylist()], codes
 
 
 def places_of(cells: pa.ChunkedArray) -> NDArray[Any]:
     """For each row, a number that the rows with the same cell share."""
     return np.asarray(pc.index_in(cells, value_set=cells.unique()).to_numpy(), np.intp)
-
-
-def has_mark(cells: pa.ChunkedArray, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def doubtful(columns: _Columns, mark: str) -> tuple[str, int] | None:
@@ -94,7 +91,10 @@ def doubtful(columns: _Columns, mark: str) -> tuple[str, int] | None:
 
 def _marked(columns: _Columns) -> dict[str, _Columns]:
     """For each mark, the columns that hold it."""
-    return {mark: {k: c for k, c in columns.items() if has_mark(c, mark)} for mark in _OTHER}
+    return {
+        mark: {k: c for k, c in columns.items() if pc.any(pc.match_substring(c, mark)).as_py()}
+        for mark in _OTHER
+    }
 
 
 def shown_by(columns: _Columns) -> Numerals | None:

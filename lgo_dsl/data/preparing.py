@@ -58,6 +58,7 @@ def prepare(
         fills_gaps=data.missing == "median",
         kind=spec.target.type,
         exposure=exposure,
+        lines=np.asarray(lines),
         sampled=data.weight_kind == "sampling",
         groups=columns[data.group.name] if data.group else None,
         table_rows=np.arange(rows),
@@ -127,6 +128,8 @@ def _check_values(
     for column in (each for each in involved if each.kind != "category"):
         values = columns[column.name]
         faults = {f"beyond ±{LARGEST:g}; give it in a larger unit": np.abs(values) > LARGEST}
+        if column.errors == "relative" and used.any():
+            faults["and errors = relative needs one sign"] = values * np.median(values[used]) <= 0
         if column == spec.data.weight:
             faults["and a weight cannot be negative"] = values < 0
         elif column.kind == "binary" and isinstance(spec.data.source, Generated):

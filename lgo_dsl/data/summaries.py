@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lgo_dsl.data.affixes import split_number, strip_affixes
-from lgo_dsl.data.numerals import Numerals, has_mark, is_text, places_of, shown_by
+from lgo_dsl.data.numerals import Numerals, is_text, places_of, shown_by
 from lgo_dsl.expression.compute import Floats
 
 Mask = NDArray[np.bool_]
@@ -46,11 +46,8 @@ def summary_rows(columns: Sequence[pa.ChunkedArray]) -> dict[int, str]:
         odd |= each.odd
         found |= each.worded & each.is_numeric
     tried = [each for each, is_numeric in zip(columns, numeric, strict=True) if is_numeric]
-    numbers = cache(lambda index: _numbers(tried[index]))  # A few columns rule out most rows.
-    places = range(min(len(tried), COLUMNS_TRIED))
-    while (~found).sum() >= FEWEST_ROWS and (
-        new := _arithmetic(map(numbers, places), found, worded, odd)
-    ).any():
+    values = list(islice(_numbers(tried), COLUMNS_TRIED))
+    while (~found).sum() >= FEWEST_ROWS and (new := _arithmetic(values, found, worded, odd)).any():
         found |= new
     _extend(found, labels)
     return {row: _label(row, labels) for row in np.flatnonzero(found).tolist()}
@@ -98,17 +95,17 @@ def _holds_numbers(cells: pa.ChunkedArray) -> bool:
     return 2 * sum(split_number(cell) is not None for cell in sample) > len(sample)
 
 
-def _numbers(cells: pa.ChunkedArray) -> Floats:
-    if is_text(cells):
-        bare = strip_affixes(cells)[0]
-        numerals = shown_by({"": bare}) if has_mark(bare, ",") else None
-        values = (numerals or Numerals()).column(bare)
-    else:
-        values = np.array(cells.cast(pa.float64(), safe=False).to_numpy())
-    return np.where(np.abs(values) < 1e100, values, np.nan)
+def _numbers(columns: Sequence[pa.ChunkedArray]) -> Iterator[Floats]:
+    for cells in columns:
+        if is_text(cells):
+            bare = strip_affixes(cells)[0]
+            values = (shown_by({"": bare}) or Numerals()).column(bare)
+        else:
+            values = np.array(cells.cast(pa.float64(), safe=False).to_numpy())
+        yield np.where(np.abs(values) < 1e100, values, np.nan)
 
 
-def _arithmetic(columns: Iterable[Floats], found: Mask, worded: Mask, odd: Mask) -> Mask:
+def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> Mask:
     """Rows whose numbers are the sums or means of other rows', beyond coincidence.
 
     A row with a telling label may hold other things too, such as a ratio. Any other must match

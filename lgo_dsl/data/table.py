@@ -149,9 +149,7 @@ def _from_text(
     path: Path, content: bytes, dialect: Dialect, wanted: Sequence[str], keep_empty: bool
 ) -> Table:
     def reading(separator: str) -> tuple[Header, Delimited]:
-        text = Delimited(
-            path, content.replace(b"\t", b" ") if separator == " " else content, separator
-        )
+        text = Delimited(path, content, separator)
         return find_header(text.rows(), dialect.skip_rows, wanted, separator == " "), text
 
     header, text = max(map(reading, dialect.separator or SEPARATORS), key=lambda e: e[0].fitness)

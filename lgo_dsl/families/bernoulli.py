@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family, Working
@@ -68,7 +68,7 @@ class Bernoulli(Family):
         fits move by a small fraction of a standard error.
         """
         share = self.prior / self.count
-        return np.asarray((self.target + share) / (1 + 2 * share), float)
+        return ((self.target + share) / (1 + 2 * share)).astype(np.float64)
 
     @property
     def unpenalised(self) -> Self:
@@ -90,6 +90,9 @@ class Bernoulli(Family):
 
     def mean(self, eta: Floats) -> Floats:
         return expit(eta)
+
+    def eta(self, mean: Floats) -> Floats:
+        return logit(mean)
 
     def deviances(self, eta: Floats) -> Floats:
         softplus = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))

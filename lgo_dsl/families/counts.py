@@ -61,7 +61,7 @@ class Counts(Family):
         exposed = float(np.sum(self.weights * self.exposure))
         events = self.weights @ self.target
         more = self.target + self.prior * self.exposure / exposed
-        return np.asarray(more * (events / (events + self.prior) or 1), float)
+        return (more * (events / (events + self.prior) or 1)).astype(np.float64)
 
     @property
     def unpenalised(self) -> Self:
@@ -131,6 +131,9 @@ class Counts(Family):
         explained = 1 - min(poisson.deviance(eta), 1e150) / null if null > 1e-6 else None
         squares, sizes = self.average(errors**2), self.average(np.abs(errors))
         return CountScores(explained, math.sqrt(squares), float(sizes))
+
+    def eta(self, mean: Floats) -> Floats:
+        return np.log(mean / self.exposure)
 
     def mean(self, eta: Floats) -> Floats:
         return self.exposure * np.exp(np.clip(eta, -300, 300))

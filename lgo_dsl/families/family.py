@@ -81,6 +81,10 @@ class Family(ABC):
         """The target's expected value on each row."""
 
     @abstractmethod
+    def eta(self, mean: Floats) -> Floats:
+        """The inverse of `mean`."""
+
+    @abstractmethod
     def scores(self, eta: Floats) -> Any:
         """A record of how well finite values of `eta` predict the rows."""
 

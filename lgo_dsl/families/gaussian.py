@@ -34,6 +34,9 @@ class Measured(Family):
     def mean(self, eta: Floats) -> Floats:
         return eta
 
+    def eta(self, mean: Floats) -> Floats:
+        return mean
+
     def scores(self, eta: Floats) -> NumberScores:
         target, weights = self.target, self.weights
 
@@ -76,6 +79,10 @@ class Gamma(Measured):
     """The standard deviation is a share of the mean. The target keeps to one sign."""
 
     errors = "relative"
+
+    @staticmethod
+    def admits(target: Floats) -> bool:
+        return bool(target.min() > 0 or target.max() < 0)
 
     @property
     def rounding_error(self) -> float:

@@ -28,10 +28,12 @@ class Problem:
     max_size: int
     seed: int
     constants: tuple[Number, ...] = ()  # the spec's `const`s
+    shape_operators: tuple[Operator, ...] = ()  # further ones, for shapes of one input alone
     dimensionless: bool = False  # whether fitted constants are denied a unit
     evaluations: int | None = None  # the budget of work; None leaves it to the search
     deadline: float = float("inf")  # on the clock of time.monotonic
     halt: Event = field(default_factory=Event)  # set by an interrupt
+    cut_short: Event = field(default_factory=Event)  # set once any search has met its deadline
 
     @property
     def target(self) -> Floats:
@@ -43,7 +45,9 @@ class Problem:
 
     @property
     def out_of_time(self) -> bool:
-        return time.monotonic() > self.deadline or self.halt.is_set()
+        if is_late := time.monotonic() > self.deadline:
+            self.cut_short.set()
+        return is_late or self.halt.is_set()
 
     def sample(self, rows: int) -> "Problem":
         """The same problem on at most this many rows, drawn by the seed."""
@@ -76,4 +80,5 @@ class Found:
     others: tuple[Expression, ...] = ()  # candidates for the front
     params: Mapping[str, Number] = field(default_factory=dict)  # a formula's fitted numbers
     pool: tuple[Expression, ...] = ()  # the top-ranked trees, over which gate usage is counted
+    shrunken: bool = False  # whether `best` was fitted to a reference, and not to the rows
     notes: tuple[str, ...] = ()  # what the user should know of how the search went

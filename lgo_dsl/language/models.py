@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from lgo_dsl.errors import suggest
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.architecture import Architecture
 from lgo_dsl.expression.tree import Number, learned_in
 from lgo_dsl.language import blocks
@@ -25,6 +26,7 @@ MAX_SIZE = 600
 MAX_ISLANDS = 1_000
 SEARCHES = ("auto", "gates", "laws", "evolve", "gradient", "enumerate")
 BASELINES = ("boosting", "ebm", "points")
+SHAPE_OPERATORS = op.MAX, op.MIN, op.SIN, op.SIGMOID  # In free forms they mostly fit noise.
 PUBLISHED = ("evolve", "gradient")  # the searches that have a `protocol = paper`
 
 
@@ -98,6 +100,7 @@ def read_model(
     keys = blocks.read_block(found, _KEYS, names, "a model")
     target = names.column(names.target or "")
     defaults = [operator for operator in names.plugged.values() if operator.default]
+    keys["shape_operators"] = () if "operators" in keys else SHAPE_OPERATORS
     keys.setdefault("operators", with_twins(defaults, names))
     keys.setdefault("inputs", tuple(column.name for column in inputs if column.searchable))
     if "protocol" in keys and keys.get("search") not in PUBLISHED:

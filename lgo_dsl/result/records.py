@@ -43,6 +43,7 @@ class Equation:
     tree: Expression
     link: LinkName | None = None  # with it, `text`, `shown` and `tree` give log-odds or a log rate
     exposure: Expression | None = None  # by which a rate is multiplied
+    shrunken: bool = False  # whether its numbers were fitted to a reference, and not to the rows
 
     @property
     def prediction(self) -> Expression:
@@ -77,6 +78,7 @@ class FittedModel:
     terms: tuple[TermFrequency, ...] = ()
     # For each equation of the front: the mean test R² or AUROC of the seeds' best within its size.
     front_tests: tuple[float | None, ...] = ()
+    errors: str | None = None  # what was fitted: constant, relative, robust, bernoulli, ...
 
     @property
     def scores(self) -> list[Scores | None]:

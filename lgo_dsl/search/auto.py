@@ -1,93 +1,85 @@
-"""Every search that applies, the quick ones first, feeding one front."""
+"""The table of searches, and how those of one method are run in turn."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from lgo_dsl.expression.thresholds import count_gates
+from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.tree import Expression
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.search import search_evolve
-from lgo_dsl.search.gates.search import gates_apply, search_gates
+from lgo_dsl.search.gates.search import gates_apply
 from lgo_dsl.search.laws.search import search_laws
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.standins import on_stand_ins
-from lgo_dsl.select.criterion import (
-    choose,
-    complexity,
-    description_length,
-    front_of,
-    is_exact,
-    is_sound,
-)
+from lgo_dsl.search.sums import search_sums
+from lgo_dsl.search.working import Search, by_least_squares
+from lgo_dsl.select.criterion import choose, is_exact, null_loss
+from lgo_dsl.select.front import front_of
+from lgo_dsl.select.reference import MOST_ROWS
 
-Search = Callable[[Problem], Found]
-MARGIN = 5.0  # nats to be saved by a worse fit, or by evolution, which tries so many equations
-REGATING = 40.0  # the chi-squared that an evolved equation with gates must gain
-DECISIVE = 60.0  # nats saved that settle it alone, which no packing of plain rules does
-CUT_SHORT = "a search reached its share of `time`, so another run may give another result"
-TIME_SHARE = 0.4  # of the time that is left, for each search before evolution
+TIME_SHARE = 0.4  # of the time that is left, for each quick search of several
 MAX_QUICK_EVALUATIONS = 10_000  # A larger budget is evolution's; the others then keep to their own.
+CLEAR_SIGNAL = 0.05  # of the null deviance: with more left, evolution mostly finds noise
 
 
-def search_auto(problem: Problem) -> Found:
-    finds: dict[Search, Found] = {}
-    notes: list[str] = []
-    for search in _quick_searches(problem):
-        finds[search] = found = search(share := _share(problem))
-        notes += [*found.notes, *[CUT_SHORT] * (share.out_of_time and not problem.out_of_time)]
-        if problem.out_of_time or is_exact(found.best, problem):
+class Method(NamedTuple):
+    quick: Search  # run again whenever the residuals show other noise than was assumed
+    slow: Search | None = None  # run once, from what the quick one found
+    projects: bool = False  # whether sums are also fitted to a reference
+
+
+_laws = partial(by_least_squares, search_laws)
+
+
+def _evolve(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+    rows = problem.columns, problem.units, problem.target_unit, problem.rows
+    found = front_of(by_least_squares(search_evolve, problem, earlier), problem)
+    return [simplify(each, *rows) for each in found]
+
+
+def _quick_searches(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+    """Until one fits exactly."""
+    sums: list[Search] = [search_sums] * gates_apply(problem)
+    found = search_linear(problem)
+    in_order: list[Search] = [_laws, *sums] if problem.dimensionless else [*sums, _laws]
+    for search in in_order:
+        if problem.out_of_time or is_exact(best := choose(found, problem), problem):
             break
-    bests = [each.best for each in finds.values()]
-    candidates = [*bests, *(other for each in finds.values() for other in each.others)]
-    best = choose(candidates, problem)
-    # The gate search has weighed its sum against shorter ones and the linear model already.
-    own = finds[search_gates].best if search_gates in finds else best
-    margin = MARGIN if problem.loss(best) > problem.loss(own) else 0
-    if own != best and is_sound(own, problem) and not _beats(best, own, problem, margin):
-        best = own
-    if not (problem.out_of_time or is_exact(best, problem)):
-        seeds = dict.fromkeys([choose(candidates, problem), best, *bests])
-        evolved = on_stand_ins(search_evolve, problem, list(seeds))
-        best = evolved.best if _beats(evolved.best, best, problem, MARGIN) else best
-        candidates += evolved.others
-    return Found(best, tuple(front_of(candidates, problem)), notes=tuple(notes))
+        now, budget = time.monotonic(), problem.evaluations
+        share = replace(
+            problem,
+            evaluations=budget if budget and budget < MAX_QUICK_EVALUATIONS else None,
+            deadline=now + TIME_SHARE * (problem.deadline - now),
+        )
+        found = [*search(share, [best]), *found]
+    return found
 
 
-def _quick_searches(problem: Problem) -> list[Search]:
-    gates: list[Search] = [search_gates] if gates_apply(problem) else []
-    laws: list[Search] = [partial(on_stand_ins, search_laws)]
-    in_order = [*laws, *gates] if problem.dimensionless else [*gates, *laws]
-    return [search_linear, *in_order]
+def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+    is_clear = problem.loss(earlier[0]) < CLEAR_SIGNAL * null_loss(problem)
+    is_asked = problem.evaluations is not None or problem.dimensionless
+    return _evolve(problem, earlier) if is_clear or is_asked or problem.rows > MOST_ROWS else []
 
 
-def _share(problem: Problem) -> Problem:
-    now, budget = time.monotonic(), problem.evaluations
-    return replace(
-        problem,
-        evaluations=budget if budget and budget < MAX_QUICK_EVALUATIONS else None,
-        deadline=now + TIME_SHARE * (problem.deadline - now),
-    )
+METHODS = {
+    "auto": Method(_quick_searches, _evolve_where_it_pays, projects=True),
+    "gates": Method(search_sums, projects=True),
+    "laws": Method(_laws),
+    "evolve": Method(_evolve),
+}
 
 
-def _beats(new: Expression, old: Expression, problem: Problem, margin: float) -> bool:
-    """It must be far shorter to describe, or shorter and by Akaike's measure no worse.
-
-    Rules can be read and audited, so they yield to other gates only for a clearly better fit:
-    evolution can pack two plain rules into one gate on an odd expression, which is shorter.
-    """
-    saved = description_length(old, problem) - description_length(new, problem)
-    if not margin <= saved < DECISIVE:
-        return saved >= DECISIVE
-    family = problem.family
-    before, after = (problem.loss(each) * family.count for each in (old, new))
-    gain = family.chi_squared(before, after, 0)
-    if count_gates(new) and gain < REGATING:
-        return False
-    return bool(gain >= 2 * (_freedom(new, problem) - _freedom(old, problem)))
+def propose(
+    method: Method, problem: Problem, earlier: Sequence[Expression] = ()
+) -> list[Expression]:
+    return with_slow_search(method, problem, method.quick(problem, earlier))
 
 
-def _freedom(expression: Expression, problem: Problem) -> int:
-    """A cut that is chosen among all the rows fits as much noise as several numbers do."""
-    return complexity(expression, problem).numbers + 3 * count_gates(expression)
+def with_slow_search(method: Method, problem: Problem, found: list[Expression]) -> list[Expression]:
+    """It starts from the best equation, and from the first that the quick searches proposed."""
+    best = choose(found, problem)
+    if not method.slow or problem.out_of_time or is_exact(best, problem):
+        return found
+    return [*found, *method.slow(problem, list(dict.fromkeys([best, *found[:1]])))]

@@ -8,18 +8,11 @@ from math import isclose
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.thresholds import thresholds_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Operator, Role, Variable, learned_in
 from lgo_dsl.search.covariance import Dependence, covariance
 from lgo_dsl.units.unit import ONE, Unit, convert
-
-
-def signed_terms(expression: Expression, sign: float = 1.0) -> list[tuple[float, Expression]]:
-    match expression:
-        case Call(op.ADD | op.SUBTRACT, (left, right)):
-            other = sign if expression.operator == op.ADD else -sign
-            return signed_terms(left, sign) + signed_terms(right, other)
-    return [(sign, expression)]
 
 
 @dataclass(frozen=True)

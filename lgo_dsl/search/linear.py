@@ -9,15 +9,14 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression, Number
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.regression import regress
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.select.criterion import choose
 
 TERM_NODES = 4  # an input, its coefficient, their product and the sum
 NEGLIGIBLE = 1e-12  # of the largest coefficient: rounding error
 
 
-def search_linear(problem: Problem) -> Found:
+def search_linear(problem: Problem) -> list[Expression]:
     """Inputs are added one at a time, each the one that explains most of what is left."""
     scaling = Scaling(problem)
     usable = [
@@ -41,7 +40,7 @@ def search_linear(problem: Problem) -> Found:
         chosen.append(best := usable[np.argmax(gains >= gains.max() * (1 - 1e-9))])
         left -= np.outer(left @ left[best] / norms[best], left[best])
         candidates.append(_fitted(scaling, family, matrix, sorted(chosen)))
-    return Found(choose(candidates, problem), tuple(candidates))
+    return candidates
 
 
 def _fitted(scaling: Scaling, family: Family, matrix: Floats, chosen: list[int]) -> Expression:

@@ -10,8 +10,9 @@ from lgo_dsl.expression.tree import Expression, Number, Role, expand
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.fitting import Fitter, Model
 from lgo_dsl.search.evolve.genes import Alphabet, Tree
-from lgo_dsl.select.criterion import Complexity, complexity, total_length
-from lgo_dsl.select.poles import CONVINCING, is_singular
+from lgo_dsl.select.complexity import Complexity, complexity
+from lgo_dsl.select.criterion import total_length
+from lgo_dsl.select.soundness import CONVINCING, is_singular
 
 SOLVED = 1e-11  # of the target's variance: as exact as single precision can show
 CLOSE, WANDERING = 40.0, 0.35  # nats from the best, and the share of parents drawn from so close

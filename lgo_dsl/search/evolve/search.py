@@ -15,6 +15,7 @@ from random import Random
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.tree import Call, Expression, names_in
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.breeding import Breeder
@@ -24,7 +25,6 @@ from lgo_dsl.search.evolve.genes import Alphabet, Shape, Tree, constants_of, sha
 from lgo_dsl.search.evolve.grammar import Grammar, Unmendable
 from lgo_dsl.search.evolve.polish import polished
 from lgo_dsl.search.evolve.survival import Individual, survivors
-from lgo_dsl.search.folding import signed_terms
 from lgo_dsl.search.scaling import Scaling
 
 EVALUATIONS = 80_000  # trees fitted, unless the problem says otherwise

@@ -10,7 +10,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.dimensions import UnitClash, unit_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression
-from lgo_dsl.search.gates.fit import Fit, Fitter
+from lgo_dsl.search.gates.fit import SumFit, SumFitter
 from lgo_dsl.search.gates.scan import Bins, probe_of
 from lgo_dsl.search.gates.terms import STEP, Factor, Term, Vocabulary
 
@@ -20,7 +20,7 @@ ALIKE = 0.99  # a correlation above which a ratio is only the difference, less p
 ADMITTED = 2  # by each of the two screens
 
 
-def promising_arguments(fitter: Fitter, fit: Fit) -> dict[Expression, tuple[int, int]]:
+def promising_arguments(fitter: SumFitter, fit: SumFit) -> dict[Expression, tuple[int, int]]:
     """With the two inputs that each reads.
 
     One screen asks what a step would add to the fit. Plain steps and steep curves can hide that, so
@@ -45,26 +45,26 @@ def promising_arguments(fitter: Fitter, fit: Fit) -> dict[Expression, tuple[int,
     bins, step = Bins(columns, vocabulary.least_rows), Factor(inputs[0], STEP)
     rivals = np.array([max(own[index] for index in pair) for pair in pairs])
     margins = (
-        _gains(fitter, fit, bins, _parents(vocabulary, fit)) - fitter.price([(step,)]),
-        _gains(fitter, bare, bins, [()]) - np.maximum(rivals, fitter.price([(step,)])),
+        _gains(fitter, fit, bins, _parents(vocabulary, fit)) - fitter.prices.total([(step,)]),
+        _gains(fitter, bare, bins, [()]) - np.maximum(rivals, fitter.prices.total([(step,)])),
     )
     best = (
         int(at)
         for margin in margins
         for at in np.argsort(-margin.round(3), kind="stable")[:ADMITTED]
-        if margin[at] > fitter.pairing
+        if margin[at] > fitter.prices.pairing
     )
     return {list(found)[at]: pairs[at] for at in best}
 
 
-def _gains(fitter: Fitter, fit: Fit, bins: Bins, parents: list[Term]) -> Floats:
+def _gains(fitter: SumFitter, fit: SumFit, bins: Bins, parents: list[Term]) -> Floats:
     """In chi-squared, of each column's best step under any of the parents."""
     probe, column = probe_of(fit), fitter.vocabulary.column
     gains = np.max([bins.screen(column(parent), probe) for parent in parents], axis=(0, 1))
-    return fitter.misfit(fit.loss) - fitter.misfit(fit.loss - gains)
+    return fitter.prices.misfit(fit.loss) - fitter.prices.misfit(fit.loss - gains)
 
 
-def _parents(vocabulary: Vocabulary, fit: Fit) -> list[Term]:
+def _parents(vocabulary: Vocabulary, fit: SumFit) -> list[Term]:
     strongest = (fit.terms[at] for at in np.argsort(-fit.strengths.round(9), kind="stable"))
     conditions = (f for term in strongest for f in term if vocabulary.is_condition(f))
     return [(), *((each,) for each in dict.fromkeys(conditions))][:PARENTS]

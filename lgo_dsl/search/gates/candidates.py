@@ -5,7 +5,7 @@ from itertools import combinations, islice, product
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.search.gates.fit import Fit, Fitter
+from lgo_dsl.search.gates.fit import SumFit, SumFitter
 from lgo_dsl.search.gates.scan import Bins, Probe, best_step, gains, probe_of
 from lgo_dsl.search.gates.terms import MAX_FACTORS, STEP, Factor, Term, bases_of, term_of
 
@@ -18,7 +18,7 @@ MAX_REWRITES = 300
 
 
 class Candidates:
-    def __init__(self, fitter: Fitter) -> None:
+    def __init__(self, fitter: SumFitter) -> None:
         self._fitter, self._vocabulary = fitter, fitter.vocabulary
         vocabulary = fitter.vocabulary
         cut = [vocabulary.inputs[index] for index in vocabulary.cuttable if vocabulary.has_steps]
@@ -45,9 +45,9 @@ class Candidates:
         merits = bins.screen(vocabulary.column(()), probe_of(self._fitter.fit(()))).max(axis=0)
         return sorted(inputs[at] for at in np.argsort(-merits.round(9), kind="stable")[:WIDE])
 
-    def beside(self, fit: Fit, new_gates: bool) -> list[Term]:
+    def beside(self, fit: SumFit, new_gates: bool) -> list[Term]:
         probe, parents, known = probe_of(fit), self._parents(fit), bases_of(fit.terms)
-        pool = [(factor,) for factor in self._plain] + self._best_curves(fit, probe)
+        pool = [(factor,) for factor in self._plain] + self.curves(fit)
         pool += self._products(fit, parents, probe) + self._rewrites(fit)
         if new_gates:
             pool += self._steps(fit, parents, probe)
@@ -56,7 +56,7 @@ class Candidates:
             pool = [term for term in pool if all(f.base in known for f in term if is_gate(f))]
         return [term for term in dict.fromkeys(pool) if term not in fit.terms]
 
-    def _parents(self, fit: Fit) -> list[Term]:
+    def _parents(self, fit: SumFit) -> list[Term]:
         """What a new factor may multiply, those from the strongest terms first."""
         parents: list[Term] = [()]
         for index in np.argsort(-fit.strengths.round(9), kind="stable"):
@@ -67,16 +67,16 @@ class Candidates:
         parents += [(factor,) for factor in self._vocabulary.linear_factors()]
         return [each for each in dict.fromkeys(parents) if len(each) < MAX_FACTORS][:MAX_PARENTS]
 
-    def _steps(self, fit: Fit, parents: list[Term], probe: Probe) -> list[Term]:
+    def _steps(self, fit: SumFit, parents: list[Term], probe: Probe) -> list[Term]:
         if self._bins is None:
             return []
         fitter, inputs = self._fitter, self._vocabulary.cuttable
         columns = map(self._vocabulary.column, parents)
         screened = np.array([self._bins.screen(column, probe) for column in columns])
         screened[0, 1] = 0  # Beside the intercept, a plain step's two sides are one.
-        prices = np.array([fitter.term_price((*parent, Factor(0, STEP))) for parent in parents])
-        scores = fitter.misfit(fit.loss - screened) + prices[:, None, None]
-        scores += [fitter.base_price(Factor(index, STEP)) for index in inputs]
+        prices = np.array([fitter.prices.term((*parent, Factor(0, STEP))) for parent in parents])
+        scores = fitter.prices.misfit(fit.loss - screened) + prices[:, None, None]
+        scores += [fitter.prices.base(Factor(index, STEP)) for index in inputs]
         order = np.argsort(scores.round(3), axis=None, kind="stable")
         ranked = zip(*np.unravel_index(order, scores.shape), strict=True)
         possible = (at for at in ranked if self._vocabulary.can_join(parents[at[0]], inputs[at[2]]))
@@ -91,10 +91,11 @@ class Candidates:
         ]
         return [term_of((*parent, step)) for parent, step in steps if step]
 
-    def _best_curves(self, fit: Fit, probe: Probe) -> list[Term]:
+    def curves(self, fit: SumFit) -> list[Term]:
         """For each input and shape, the start that adds most, and that which could replace most."""
         if not self._curves:
             return []
+        probe = probe_of(fit)
         sums = (self._curve_columns @ probe.vectors.astype(np.float32)).astype(float)
         squares = (self._curve_squares @ probe.weights.astype(np.float32)).astype(float)
         added = gains(sums, squares * (1 + 1e-5))  # The margin is float32's rounding.
@@ -115,7 +116,7 @@ class Candidates:
             best.setdefault((curve.input, curve.kind), (curve,))
         return list(best.values())
 
-    def _products(self, fit: Fit, parents: list[Term], probe: Probe) -> list[Term]:
+    def _products(self, fit: SumFit, parents: list[Term], probe: Probe) -> list[Term]:
         vocabulary = self._vocabulary
         conditions = filter(vocabulary.is_condition, bases_of(fit.terms))
         both_ways = [each for base in conditions for each in (base, base.opposite)]
@@ -133,7 +134,7 @@ class Candidates:
         terms = (term_of((*parents[1 + parent], factors[factor])) for parent, factor in pairs)
         return list(islice(filter(vocabulary.allows, terms), PRODUCTS))
 
-    def _rewrites(self, fit: Fit) -> list[Term]:
+    def _rewrites(self, fit: SumFit) -> list[Term]:
         """Other ways to say what the terms say, which may need fewer of them."""
         is_condition, pool = self._vocabulary.is_condition, list[Term]()
         for term in fit.terms:

@@ -6,9 +6,10 @@ from itertools import combinations, islice, pairwise
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.search.gates.fit import COLLINEAR, Fit, Fitter
+from lgo_dsl.search.gates.fit import COLLINEAR, SumFit, SumFitter
 from lgo_dsl.search.gates.refine import move_cuts, prune, savings
 from lgo_dsl.search.gates.terms import (
+    LABEL,
     STEP,
     Factor,
     Term,
@@ -23,13 +24,18 @@ Move = tuple[float, tuple[Term, ...]]  # the change in score, and the new terms
 EXCHANGES = 40
 
 
-def moves(fitter: Fitter, fit: Fit, candidates: Sequence[Term]) -> list[Move]:
-    edits = (*_regated(fitter, fit), *_splits(fitter, fit), *_interaction(fitter, fit))
+def moves(fitter: SumFitter, fit: SumFit, candidates: Sequence[Term]) -> list[Move]:
+    edits = (
+        *_regated(fitter, fit),
+        *_splits(fitter, fit),
+        *_interaction(fitter, fit),
+        *_merges(fitter, fit),
+    )
     found = [*_exchanges(fitter, fit, candidates), *((e.score - fit.score, e.terms) for e in edits)]
     return sorted(found, key=lambda move: round(move[0], 3))
 
 
-def _exchanges(fitter: Fitter, fit: Fit, pool: Sequence[Term]) -> Iterator[Move]:
+def _exchanges(fitter: SumFitter, fit: SumFit, pool: Sequence[Term]) -> Iterator[Move]:
     """Each candidate in, with the none, one or two terms out that suit it best.
 
     The loss of every such exchange follows from the inverse Gram matrix, without a refit.
@@ -57,20 +63,23 @@ def _exchanges(fitter: Fitter, fit: Fit, pool: Sequence[Term]) -> Iterator[Move]
     if fit.family.link:  # A term costs more to drop than the curvature says.
         doubt = np.r_[np.maximum(fit.strengths * np.diag(fit.inverse) / fit.weights**2, 1), 1, 1]
         losses = losses[:, -1:] + (losses - losses[:, -1:]) * np.maximum(doubt[i], doubt[j])
-    changes = fitter.misfit(losses) - fitter.misfit(fit.loss) - saved[i] - saved[j]
+    changes = fitter.prices.misfit(losses) - fitter.prices.misfit(fit.loss) - saved[i] - saved[j]
     changes = np.where((own > 100 * COLLINEAR) & np.isfinite(changes), changes, np.inf)
-    price, known = fitter.price(fit.terms), bases_of(fit.terms)
+    price, known = fitter.prices.total(fit.terms), bases_of(fit.terms)
     best = changes.round(3).argmin(axis=1)
-    new = [sum(fitter.base_price(f.base) for f in term if f.base not in known) for term in pool]
-    rough = changes.min(axis=1) + new + list(map(fitter.term_price, pool))
+    new = [sum(fitter.prices.base(f.base) for f in term if f.base not in known) for term in pool]
+    rough = changes.min(axis=1) + new + list(map(fitter.prices.term, pool))
     ranked = (at for at in np.argsort(rough.round(3), kind="stable") if np.isfinite(rough[at]))
     for at in islice((at for at in ranked if fitter.vocabulary.allows(pool[at])), EXCHANGES):
         dropped = [i[best[at]], j[best[at]]]
         terms = (*(term for n, term in enumerate(fit.terms) if n not in dropped), pool[at])
-        yield changes[at, best[at]] + saved[dropped].sum() + fitter.price(terms) - price, terms
+        yield (
+            changes[at, best[at]] + saved[dropped].sum() + fitter.prices.total(terms) - price,
+            terms,
+        )
 
 
-def _interaction(fitter: Fitter, fit: Fit) -> Iterator[Fit]:
+def _interaction(fitter: SumFitter, fit: SumFit) -> Iterator[SumFit]:
     """Two inputs and their product at once: far from zero, the product alone is no news."""
     inputs = [(factor,) for factor in fitter.vocabulary.linear_factors()]
     if len(inputs) > 1 and fitter.vocabulary.multiplies:
@@ -82,18 +91,38 @@ def _interaction(fitter: Fitter, fit: Fit) -> Iterator[Fit]:
         yield prune(fitter, fitter.fit([*fit.terms, first, second, first + second]))
 
 
-def _splits(fitter: Fitter, fit: Fit) -> Iterator[Fit]:
+def _merges(fitter: SumFitter, fit: SumFit) -> Iterator[SumFit]:
+    """For each category, the two sets of labels whose coefficients differ least, made one."""
+    places = [at for at, t in enumerate(fit.terms) if len(t) == 1 and t[0].kind == LABEL]
+    places = [at for at in places if not fit.terms[at][0].negated]
+    covariance, values = fit.inverse / np.outer(fit.lengths, fit.lengths), fit.coefficients
+
+    def difference(pair: tuple[int, ...]) -> float:
+        i, j = pair
+        variance = covariance[i, i] + covariance[j, j] - 2 * covariance[i, j]
+        return round((values[i] - values[j]) ** 2 / variance, 12)
+
+    for index in dict.fromkeys(fit.terms[at][0].input for at in places):
+        own = [at for at in places if fit.terms[at][0].input == index]
+        if len(own) > 1:
+            pair = min(combinations(own, 2), key=difference)
+            labels = tuple(sorted({label for at in pair for label in fit.terms[at][0].values}))
+            rest = [term for at, term in enumerate(fit.terms) if at not in pair]
+            yield fitter.fit([*rest, (Factor(index, LABEL, labels),)])
+
+
+def _splits(fitter: SumFitter, fit: SumFit) -> Iterator[SumFit]:
     """The products of some factors exchanged for their parts: a + b for (a or b) + (a and b)."""
     products = (term_of(bases_of([term])) for term in fit.terms if len(term) > 1)
     for bases in dict.fromkeys(products):
         rest = [term for term in fit.terms if term_of(bases_of([term])) != bases]
         parts = [part for count in range(1, len(bases)) for part in combinations(bases, count)]
         split = fitter.fit(rest + parts)
-        if fitter.misfit(split.loss) - fitter.misfit(fit.loss) < 50:
+        if fitter.prices.misfit(split.loss) - fitter.prices.misfit(fit.loss) < 50:
             yield prune(fitter, split)
 
 
-def _regated(fitter: Fitter, fit: Fit) -> Iterator[Fit]:
+def _regated(fitter: SumFitter, fit: SumFit) -> Iterator[SumFit]:
     """A step given a width, a gate's width taken away, two cuts made one, or one let go."""
     vocabulary = fitter.vocabulary
     gates = list(filter(vocabulary.is_gate, bases_of(fit.terms)))

@@ -9,7 +9,7 @@ import sympy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.probing import connective
-from lgo_dsl.search.gates.fit import Fit, Fitter
+from lgo_dsl.search.gates.fit import SumFit, SumFitter
 from lgo_dsl.search.gates.terms import LABEL, Factor, Term, Vocabulary
 
 MAX_CONDITIONS = 8  # in one rule; minimising one is exponential in them
@@ -59,7 +59,7 @@ def rule_of(term: Term, vocabulary: Vocabulary) -> Rule:
     return Rule(tuple(factor for factor in term if factor not in conditions), logic)
 
 
-def rules_of(fitter: Fitter, fit: Fit) -> list[Rule]:
+def rules_of(fitter: SumFitter, fit: SumFit) -> list[Rule]:
     vocabulary = fitter.vocabulary
     rules = [rule_of(term, vocabulary) for term in fit.terms]
     has_or = any(connective(each) == "or" for each in vocabulary.problem.operators)
@@ -92,7 +92,7 @@ def _labels_first(logic: Logic) -> list[Factor]:
     return sorted(factors_in(logic), key=lambda factor: factor.kind != LABEL)
 
 
-def _upright(fitter: Fitter, rules: list[Rule]) -> list[Rule]:
+def _upright(fitter: SumFitter, rules: list[Rule]) -> list[Rule]:
     """Turn round the cuts of negative rules within subgroups, where the fit is the same.
 
     Doing so for one subgroup adds an effect of the category, which another's may cancel.
@@ -109,16 +109,16 @@ def _upright(fitter: Fitter, rules: list[Rule]) -> list[Rule]:
         for chosen in combinations(turned, count):
             trial = [turned[at] if at in chosen else rule for at, rule in enumerate(rules)]
             other = fitter.regress([rule_column(each, fitter.vocabulary) for each in trial])[1]
-            if fitter.misfit(other) < fitter.misfit(loss) + 2 * fitter.number:
+            if fitter.prices.misfit(other) < fitter.prices.misfit(loss) + 2 * fitter.prices.number:
                 return trial
     return rules
 
 
-def _join_two(fitter: Fitter, rules: list[Rule]) -> list[Rule] | None:
+def _join_two(fitter: SumFitter, rules: list[Rule]) -> list[Rule] | None:
     """Two rules on a shared input become one, if a single coefficient serves about as well."""
     vocabulary = fitter.vocabulary
     columns = [rule_column(rule, vocabulary) for rule in rules]
-    limit = fitter.misfit(fitter.regress(columns)[1]) + fitter.number
+    limit = fitter.prices.misfit(fitter.regress(columns)[1]) + fitter.prices.number
     options = []
     for (i, first), (j, second) in permutations(enumerate(rules), 2):
         if first.curves != second.curves or first.logic is None or second.logic is None:
@@ -136,7 +136,7 @@ def _join_two(fitter: Fitter, rules: list[Rule]) -> list[Rule] | None:
         unless = Junction(False, (first.logic, negation(second.logic))), columns[i] - columns[j]
         for logic, column in (either, unless) if i < j else (unless,):
             rest = [each for at, each in enumerate(columns) if at not in (i, j)]
-            score = fitter.misfit(fitter.regress([*rest, column])[1])
+            score = fitter.prices.misfit(fitter.regress([*rest, column])[1])
             rule = Rule(first.curves, _minimal(logic)) if score < limit else None
             if (
                 rule

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.search.gates.fit import COLLINEAR, Fit
+from lgo_dsl.search.gates.fit import COLLINEAR, SumFit
 from lgo_dsl.search.gates.terms import STEP, Factor, Term, Vocabulary
 
 BINS = 40
@@ -20,7 +20,7 @@ class Probe(NamedTuple):
     weights: Floats  # of its squares
 
 
-def probe_of(fit: Fit) -> Probe:
+def probe_of(fit: SumFit) -> Probe:
     vectors = np.vstack([fit.residual, fit.root / np.linalg.norm(fit.root), fit.basis]) * fit.root
     return Probe(vectors.T.copy(), fit.root**2)
 

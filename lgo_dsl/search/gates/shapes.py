@@ -1,25 +1,33 @@
 """The smooth functions of one input that an operator set offers: curves, and gates with a width."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy.stats import iqr, rankdata
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats, apply, compute
 from lgo_dsl.expression.dimensions import UnitClash, learned_units, unit_of
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.probing import step_limit
-from lgo_dsl.expression.thresholds import count_gates, size
+from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Call, Expression, Number, Operator, Role, Variable, substitute
+from lgo_dsl.families.family import Family
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.units.unit import ONE, Unit, conversion
 
 PLACES = (0.1, 0.3, 0.5, 0.7, 0.9)  # the quantiles at which a location starts
 STEEPNESSES = (1.0, 2.5, 7.0, 20.0)  # in inverse standard deviations
 RATES = (-2.0, -0.8, -0.3, 0.3, 0.8, 2.0)
 EXPONENTS = (-0.5, 0.3, 1.5, 2.5)
-INPUT = Variable("x")
+CENTRES = np.linspace(0.1, 0.9, 9)  # the quantiles at which a peak starts
+WIDTHS = (0.1, 0.3, 0.9)  # in standard deviations
+MANY_VALUES = 8  # With fewer, a shape of two knobs passes through nearly all of them.
+MOST_CYCLES, PERIODOGRAM_ROWS = 400, 1_500
+INPUT, _PI = Variable("x"), Number(math.pi, name="pi")
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ class Shape:
         self.unit = unit_of(template, units).absolute
         self._lowered = lower(template, units, self.unit)
         example = self.expression(INPUT, [1.0] * len(knobs))
-        self.size, self.has_threshold = size(example), count_gates(example) > 0
+        self.size = size(example)
+        self.has_threshold = any(knob.role is Role.THR for knob in knobs)
         operator = getattr(template, "operator", None)
         limit = step_limit(operator) if operator else None
         self.side = limit.side if limit and not limit.keeps_magnitude else None  # of a gate
@@ -49,6 +58,18 @@ class Shape:
     def values(self, column: Floats, knobs: Sequence[float]) -> Floats:
         given = {str(index): value for index, value in enumerate(knobs)}
         return compute(self._lowered, {INPUT.name: column, **given})
+
+    def slopes(self, column: Floats, knobs: Sequence[float]) -> Floats:
+        """By each knob: (knobs, rows)."""
+        out = []
+        for at, knob in enumerate(self.knobs):
+            step = 1e-6 * (knobs[at] if knob.role is Role.POS else knob.scale)
+            up, down = (
+                self.values(column, [*knobs[:at], knobs[at] + s, *knobs[at + 1 :]])
+                for s in (step, -step)
+            )
+            out.append((up - down) / (2 * step))
+        return np.nan_to_num(out)
 
     def expression(self, argument: Expression, knobs: Sequence[float]) -> Expression:
         numbers = {
@@ -74,13 +95,14 @@ class Shape:
         return [knob.role for knob in self.knobs].index(Role.THR)
 
 
-def shapes_of(column: Floats, unit: Unit, operators: Sequence[Operator]) -> list[Shape]:
+def shapes_of(column: Floats, unit: Unit, problem: Problem) -> list[Shape]:
     """The input itself comes first."""
     shapes = [Shape(INPUT, unit)]
     if len(np.unique(column)) < 4:
         return shapes
-    maker = _Maker(column, unit)
-    for template, knobs in (*maker.powers(operators), *(f for o in operators for f in maker.of(o))):
+    maker, operators = _Maker(column, unit), (*problem.operators, *problem.shape_operators)
+    forms = [*maker.powers(operators), *(form for each in operators for form in maker.of(each))]
+    for template, knobs in (*forms, *maker.composites(operators, problem)):
         try:
             shapes.append(Shape(template, unit, knobs))
         except UnitClash:
@@ -93,7 +115,7 @@ _Form = tuple[Expression, list[Knob]]
 
 class _Maker:
     def __init__(self, column: Floats, unit: Unit) -> None:
-        self._unit, self._spread = unit, float(column.std())
+        self._column, self._unit, self._spread = column, unit, float(column.std())
         factor, shift = conversion(unit, unit.absolute)
         self._absolute = column * factor + shift
         places = tuple(np.quantile(column, PLACES).tolist())
@@ -112,10 +134,41 @@ class _Maker:
         if op.DIVIDE in operators and positive:
             yield op.POWER(INPUT, Number(-1.0)), []
 
+    def composites(self, operators: Sequence[Operator], problem: Problem) -> Iterator[_Form]:
+        """Shapes that take several operators: one that levels off, turns once, or repeats."""
+        first, second, absolute = Variable("0"), Variable("1"), self._absolute
+        if absolute.min() >= 0 and not self._unit.offset and op.ADD in operators:
+            halves = np.quantile(absolute[absolute > 0], (0.1, 0.5, 0.9)).tolist()
+            half = Knob(Role.POS, self._unit, self._spread, tuple(halves))
+            if op.DIVIDE in operators:
+                yield op.DIVIDE(INPUT, op.ADD(first, INPUT)), [half]
+            if op.LOG in operators and absolute.min() == 0:
+                yield op.LOG(op.ADD(Number(1.0), op.DIVIDE(INPUT, first))), [half]
+        if len(np.unique(absolute)) < MANY_VALUES or op.DIVIDE not in operators:
+            return
+        spreads = tuple(self._spread * each for each in WIDTHS)
+        width = Knob(Role.POS, self._unit.difference, self._spread, spreads)
+        distance = op.DIVIDE(op.SUBTRACT(INPUT, first), second)
+        if op.EXP in operators and op.POWER in operators:
+            centre = replace(self._place, starts=tuple(np.quantile(self._column, CENTRES).tolist()))
+            yield op.EXP(op.NEGATE(op.POWER(distance, Number(2.0)))), [centre, width]
+        if op.SIGMOID in operators and not any(map(step_limit, operators)):
+            yield op.SIGMOID(distance), [self._place, width]
+        if op.SIN in operators and (cycle := _cycle(self._column, problem.family)):
+            start, period = replace(self._place, starts=cycle[:1]), replace(width, starts=cycle[1:])
+            turns = op.MULTIPLY(op.MULTIPLY(Number(2.0), _PI), op.SUBTRACT(INPUT, first))
+            yield op.SIN(op.DIVIDE(turns, second)), [start, period]
+
     def of(self, operator: Operator) -> Iterator[_Form]:
         features = operator.roles.count(Role.FEAT)
         if operator.kernel and operator.kernel.rule == "same" and features == 2:
-            yield operator(INPUT, Variable("0")), [self._place]  # A bend, as min makes.
+            knot = replace(self._place, role=Role.THR)
+            if operator == op.MAX:  # From 0, so that the intercept need not cancel its level.
+                yield op.MAX(op.SUBTRACT(INPUT, Variable("0")), Number(0.0)), [knot]
+            else:
+                yield operator(INPUT, Variable("0")), [knot]
+        elif operator in (op.SIN, op.SIGMOID):  # Each has its place among the composites.
+            return
         elif features == 1 and len(operator.roles) > 1:
             yield from self._with_knobs(operator)
         elif features == 1 and _takes(operator, Unit.base("any", "any")):
@@ -150,6 +203,30 @@ class _Maker:
                 knobs.append(Knob(role, unit, scale, (-scale, scale)))
         if len(knobs) <= 4:
             yield operator(*arguments), knobs
+
+
+def _cycle(column: Floats, family: Family) -> tuple[float, ...]:
+    """Where the strongest cycle of the detrended target rises through zero, and its period.
+
+    Empty unless it repeats twice, and stands out of the periodogram as noise seldom would.
+    """
+    rows = np.random.default_rng(0).permutation(len(column))[:PERIODOGRAM_ROWS]
+    middle = float(np.median(column))
+    low, high = np.quantile(column, (0.05, 0.95)) + np.array([-0.2, 0.2]) * iqr(column)
+    rows = rows[(low <= column[rows]) & (column[rows] <= high)]  # A far row would set the span.
+    x, y = column[rows] - middle, rankdata(family.target[rows])
+    most = min(len(np.unique(x)) / 3, MOST_CYCLES)
+    if most < 4 or not np.ptp(y):
+        return ()
+    y = y - np.polyval(np.polyfit(x / np.ptp(x), y, 2), x / np.ptp(x))
+    frequencies = np.arange(2, most, 0.25) / np.ptp(x)
+    angles = np.outer(2 * np.pi * frequencies, x).astype(np.float32)
+    amplitudes = np.sin(angles) @ y + 1j * (np.cos(angles) @ y)
+    best = int(np.abs(amplitudes).argmax())
+    if abs(amplitudes[best]) ** 2 < (3 + math.log(most)) * (y @ y):
+        return ()
+    period = float(1 / frequencies[best])
+    return middle - period * float(np.angle(amplitudes[best])) / (2 * math.pi), period
 
 
 def _takes(operator: Operator, unit: Unit) -> bool:

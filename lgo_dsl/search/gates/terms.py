@@ -24,14 +24,14 @@ from lgo_dsl.units.unit import ONE
 LABEL, STEP, LINEAR = -2, -1, 0  # kinds of factor; from LINEAR up, the index of a shape
 MAX_FACTORS = 4
 MAX_LABELS = 50  # of one category: the commonest
-MAX_LEVERAGE = 0.6  # the share of a curved term's variance that one row may hold
+MAX_ROW_SHARE = 0.6  # the share of a curved term's variance that one row may hold
 OPEN = 0.85  # a gate must be seen this far open, and as far closed
 
 
 class Factor(NamedTuple):
     input: int
     kind: int
-    values: tuple[float, ...] = ()  # a label's index, a step's cut, or a shape's knobs
+    values: tuple[float, ...] = ()  # labels' indices, a step's cut, or a shape's knobs
     negated: bool = False  # 1 less the factor
 
     @property
@@ -123,8 +123,18 @@ class Vocabulary:
     def _shapes(self, index: int) -> list[Shape]:
         if self.inputs[index].dtype.kind != "f":
             return []
-        itself, *curves = shapes_of(self.inputs[index], self.units[index], self.problem.operators)
+        itself, *curves = shapes_of(self.inputs[index], self.units[index], self.problem)
         return [itself, *(each for each in curves if each.side or index < len(self.names))]
+
+    def size(self, term: Term) -> int:
+        """The nodes that a term adds, with its coefficient, before rules are joined."""
+
+        def own(factor: Factor) -> int:
+            if factor.kind == LABEL:  # A binary input stands for itself.
+                return 1 if self.shapes[factor.input] else 4 * len(factor.values) - 1
+            return 5 if factor.kind == STEP else self.shape(factor).size
+
+        return 2 + sum(1 + own(factor) + 2 * self.is_derived(factor) for factor in term)
 
     def is_derived(self, factor: Factor) -> bool:
         return factor.input >= len(self.names)
@@ -173,7 +183,8 @@ class Vocabulary:
         if factor.negated:
             return 1 - self.values(factor.base)
         if factor.kind == LABEL:
-            return (column == self.labels[factor.input][int(factor.values[0])]).astype(float)
+            labels = self.labels[factor.input]
+            return 1.0 * np.any([column == labels[int(each)] for each in factor.values], axis=0)
         if factor.kind == STEP:
             return (column > factor.values[0]).astype(float)
         return self.shape(factor).values(column, factor.values)
@@ -200,7 +211,7 @@ class Vocabulary:
             return True
         squares = (self.column(term) - self.column(term).mean()) ** 2
         share = (
-            1 if term[0].kind == LINEAR and len(term) == 1 else max(MAX_LEVERAGE, 15 / self.rows)
+            1 if term[0].kind == LINEAR and len(term) == 1 else max(MAX_ROW_SHARE, 15 / self.rows)
         )
         return bool(0 < squares.max() <= share * squares.sum() < np.inf)
 

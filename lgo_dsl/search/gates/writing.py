@@ -50,6 +50,8 @@ def _times(left: Expression, right: Expression) -> Expression:
     match right:
         case Call(op.DIVIDE, (Number(1.0), divisor)):
             return op.DIVIDE(left, divisor)
+        case Call(op.DIVIDE, (dividend, divisor)):
+            return op.DIVIDE(op.MULTIPLY(left, dividend), divisor)
     return op.MULTIPLY(left, right)
 
 
@@ -64,10 +66,7 @@ def _factors(rule: Rule, vocabulary: Vocabulary) -> list[Expression]:
     factors = [_factor(curve, vocabulary) for curve in rule.curves]
     match rule.logic:
         case Factor(index, kind, negated=False) if kind == LABEL and vocabulary.shapes[index]:
-            return [
-                *factors,
-                Variable(vocabulary.names[index]),
-            ]  # A binary input is its own 0 or 1.
+            return [*factors, Variable(vocabulary.names[index])]  # A binary input is 0 or 1.
         case Factor() | Junction():
             return [*factors, _logic(rule.logic, vocabulary)]
     if len(factors) == 1 and isinstance(factors[0], Variable):
@@ -113,12 +112,16 @@ def _factor(factor: Factor, vocabulary: Vocabulary) -> Expression:
 
 def _label(factor: Factor, vocabulary: Vocabulary) -> Expression:
     name, labels = vocabulary.names[factor.input], vocabulary.labels[factor.input]
-    index = int(factor.values[0])
-    if factor.negated and len(labels) != 2:
-        return op.NOT(Level(name, str(labels[index])))
-    label = labels[1 - index if factor.negated else index]
-    return (
-        op.EQUAL(Variable(name), Number(label))
-        if isinstance(label, float)
-        else Level(name, str(label))
+    chosen = [label for index, label in enumerate(labels) if index in factor.values]
+    if factor.negated and len(labels) == 2:
+        chosen = [label for label in labels if label not in chosen]
+    held = reduce(
+        op.OR,
+        (
+            op.EQUAL(Variable(name), Number(each))
+            if isinstance(each, float)
+            else Level(name, str(each))
+            for each in chosen
+        ),
     )
+    return op.NOT(held) if factor.negated and len(labels) != 2 else held

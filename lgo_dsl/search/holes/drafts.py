@@ -31,7 +31,7 @@ from lgo_dsl.fit.formula import Bounds, bounds_of
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.starts import linear_names
 from lgo_dsl.fit.tape import Tapes, learned_slots
-from lgo_dsl.select.criterion import complexity
+from lgo_dsl.select.complexity import complexity
 
 # Always in the table, and tapes always this long, so that few programs are compiled.
 _USUAL = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.NEGATE, op.POWER, op.SIGMOID)

@@ -11,6 +11,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.tree import (
     Call,
     Expression,
@@ -23,7 +24,6 @@ from lgo_dsl.expression.tree import (
 from lgo_dsl.fit.formula import Bounds, bounds_of
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.tape import learned_slots
-from lgo_dsl.search.folding import signed_terms
 from lgo_dsl.search.holes.drafts import Draft
 from lgo_dsl.units.unit import ONE, Unit
 

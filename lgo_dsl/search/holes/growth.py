@@ -32,7 +32,8 @@ from lgo_dsl.search.holes.drafts import Draft, fit_lowered, thawed
 from lgo_dsl.search.holes.edits import rewrites
 from lgo_dsl.search.holes.targets import problem_of_hole
 from lgo_dsl.search.scaling import Scaling
-from lgo_dsl.select.criterion import complexity, total_length
+from lgo_dsl.select.complexity import complexity
+from lgo_dsl.select.criterion import total_length
 from lgo_dsl.units.unit import Unit
 
 ROWS, BEAM, FIT_STEPS, ROUNDS = 256, 3, 12, 8

@@ -18,7 +18,6 @@ from lgo_dsl.expression.tree import (
     Hole,
     Number,
     Role,
-    freeze,
     learned_in,
     walk,
 )
@@ -29,10 +28,10 @@ from lgo_dsl.search.holes.drafts import Draft, refitted, thawed, undetermined, w
 from lgo_dsl.search.holes.growth import Growth
 from lgo_dsl.search.holes.targets import Frame, problem_of_hole
 from lgo_dsl.search.scaling import leaves_of
-from lgo_dsl.select.criterion import description_length, is_exact, is_sound
+from lgo_dsl.search.working import Search
+from lgo_dsl.select.criterion import choose, description_length, is_exact, is_sound
 from lgo_dsl.units.unit import Unit
 
-Search = Callable[[Problem], Found]
 SEARCHED_ROWS = 2_000
 ROUNDS = 2
 LINEAR_INPUTS = 8  # in the filling from which all starts
@@ -133,9 +132,9 @@ class _Filler:
             evaluations=budget and max(1, budget // (ROUNDS * len(self._holes))),
             deadline=now + (derived.deadline - now) / (left + 0.5),
         )
-        found = self._search(derived)
-        others = sorted(found.others, key=lambda each: round(description_length(each, derived), 6))
-        finds = (freeze(each) for each in (found.best, *others[: PROPOSALS - 1]))
+        found = self._search(derived, ())
+        others = sorted(found, key=lambda each: round(description_length(each, derived), 6))
+        finds = dict.fromkeys([choose(found, derived), *others[: PROPOSALS - 1]])
         plain = (
             simplify(x, derived.columns, derived.units, hole.unit, derived.rows) for x in finds
         )

@@ -8,16 +8,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
+from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.expression.tree import names_in
-from lgo_dsl.families.kinds import score
+from lgo_dsl.expression.tree import Expression, names_in
+from lgo_dsl.families.kinds import Scores, score
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.result.records import Equation, FittedModel, Run
-from lgo_dsl.select.criterion import description_length
+from lgo_dsl.select.noise import whole_length
+from lgo_dsl.spec import Spec
 from lgo_dsl.workflow.assessing.equations import describe, describe_front
 from lgo_dsl.workflow.assessing.evidence import audit_on, deliver, profile_on
 from lgo_dsl.workflow.assessing.fronts import held_out_scores, term_frequencies
+from lgo_dsl.workflow.assessing.outliers import outlier_notices
 from lgo_dsl.workflow.loading.study import position_of
 from lgo_dsl.workflow.running.searching import all_duplicates, constant_inputs
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
@@ -79,12 +82,16 @@ class Assembler:
         rivals = [outcome] if source is None else outcomes
         gates = [run.equation.gates for run in runs]
         found = Found(outcome.best, params=outcome.params, notes=outcome.notes)
+        self.notices += outlier_notices(model, outcome, problem, train)
+        problem, train = _as_fitted(outcome, problem), train.take(outcome.noise.kept(train.rows))
         equation = deliver(found, gates, problem, train, spec, model)
         # A seed may have had an input that is a copy of another on all rows.
-        whole = replace(problem, columns=everything.columns, units=spec.units)
-        if source is not None:  # `fit` is the score on all rows, as readers of a result take it.
-            whole = replace(whole, family=everything.family)
-            equation = replace(equation, fit=score(whole.family, whole.predict(equation.tree)))
+        whole = replace(
+            problem, columns=everything.columns, units=spec.units, family=everything.family
+        )
+        # `fit` is the score on all rows, as readers of a result take it.
+        fit = _scored(equation.tree, spec, everything)
+        equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
         others = [e for each in rivals for e in (each.best, *each.others)]
         others = [each for each in others if {*names_in(each)} <= {*problem.columns}]
         front = describe_front(equation, others, problem, spec, model)
@@ -104,6 +111,7 @@ class Assembler:
             recovery,
             terms=term_frequencies(equation, runs, whole) if is_searched else (),
             front_tests=self._front_tests(unit, front, dict(zip(seeds, outcomes, strict=True))),
+            errors=_errors(spec, outcome, problem),
         )
 
     def _front_tests(
@@ -122,14 +130,17 @@ class Assembler:
     def _run(self, unit: int, seed: int) -> tuple[Run, Outcome, float]:
         spec, train, test = self._job.rows(unit, seed)
         outcome = self._outcome(unit, seed, problem := self._job.problem(unit, seed, spec, train))
-        equation = describe(outcome.best, outcome.params, problem, spec, self._job.models[unit])
+        fitted, model = _as_fitted(outcome, problem), self._job.models[unit]
+        equation = describe(outcome.best, outcome.params, fitted, spec, model)
+        fit = _scored(equation.tree, spec, train)
+        equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
         predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)
         if failed := np.isnan(predicted).sum():
             message = f"the equation of seed {seed} has no value on {failed} of its test rows"
             self.notices.append(Notice("undefined", f"{spec.models[unit].name}: {message}"))
         held_out = score(test.family, predicted)
         run = Run(seed, outcome.seconds, equation.fit, held_out, equation, outcome.pool_gates)
-        return run, outcome, description_length(outcome.best, problem)
+        return run, outcome, whole_length(outcome.best, outcome.noise, problem)
 
     def _outcome(self, unit: int, seed: int | None, problem: Problem) -> Outcome:
         model = self._job.models[unit]
@@ -139,3 +150,18 @@ class Assembler:
             message = "a search reached its share of `time`, so another run may give another result"
             self.notices.append(Notice("time", f"{model.name}: {message}"))
         return outcome
+
+
+def _as_fitted(outcome: Outcome, problem: Problem) -> Problem:
+    """Without its outliers, and in the family that the search chose."""
+    posed = outcome.noise.of(problem)
+    return replace(posed, family=posed.family.refitted(posed.predict(outcome.best)))
+
+
+def _errors(spec: Spec, outcome: Outcome, fitted: Problem) -> str:
+    is_robust = outcome.noise.outliers or spec.target.errors == "robust"
+    return "robust" if is_robust and not outcome.noise.relative else fitted.family.errors
+
+
+def _scored(tree: Expression, spec: Spec, rows: Dataset) -> Scores | None:
+    return score(rows.family, evaluate(tree, rows.columns, spec.units, spec.target.unit, rows.rows))

@@ -18,11 +18,10 @@ from lgo_dsl.families.kinds import score
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedParam
 from lgo_dsl.search.large import SAMPLED_ROWS
-from lgo_dsl.select.criterion import front_of
+from lgo_dsl.select.front import front_of
 from lgo_dsl.spec import Model, Spec
 from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.assessing.digits import as_shown, scale_of
-from lgo_dsl.workflow.running.searching import simplified
 
 
 def describe(
@@ -75,7 +74,6 @@ def describe_front(
     """From the smallest up. The delivered equation stands for its size, whatever its fit."""
     others = [each for each in others if size(each) != delivered.size]
     some = problem.sample(SAMPLED_ROWS)
-    shortest = [simplified(each, some) for each in front_of(others, some)]
-    front = front_of([delivered.tree, *shortest], some)
+    front = front_of([delivered.tree, *others], some)
     rest = [describe(e, {}, problem, spec, model) for e in front if size(e) != delivered.size]
     return tuple(sorted([delivered, *rest], key=lambda equation: equation.size))

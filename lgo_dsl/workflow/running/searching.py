@@ -1,36 +1,33 @@
 """From a model and some rows to a problem, and from there to the search that the model names."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
-from lgo_dsl.expression.tree import Expression, Number, freeze
+from lgo_dsl.expression.tree import Expression, Number, Role
 from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.formula import fit_formula
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.papers.deng.search import search_published
-from lgo_dsl.search.auto import search_auto
-from lgo_dsl.search.evolve.search import search_evolve
-from lgo_dsl.search.gates.search import search_gates
+from lgo_dsl.search.auto import METHODS, Method, propose
+from lgo_dsl.search.finding import find, with_noise
 from lgo_dsl.search.holes.search import fill_holes
-from lgo_dsl.search.large import by_sample
-from lgo_dsl.search.laws.search import search_laws
-from lgo_dsl.search.standins import calibrated, is_plain, on_stand_ins, stand_in, unweighted
+from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
+from lgo_dsl.search.linear import search_linear
+from lgo_dsl.search.working import working_problem
+from lgo_dsl.select.clustering import design_effect
 from lgo_dsl.select.copies import Duplicate, duplicates
-from lgo_dsl.select.criterion import description_length
+from lgo_dsl.select.criterion import choose
+from lgo_dsl.select.noise import Errors, Noise, diagnosed
 from lgo_dsl.spec import Formula, Model, Spec
-
-SEARCHES: dict[str, Callable[[Problem], Found]] = {
-    "auto": search_auto,
-    "gates": search_gates,
-    "laws": partial(on_stand_ins, search_laws),
-    "evolve": partial(on_stand_ins, search_evolve),
-}
 
 
 def constant_inputs(model: Model, dataset: Dataset) -> list[str]:
@@ -63,58 +60,71 @@ def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
         max_size=model.max_size,
         seed=seed,
         constants=spec.constants,
+        shape_operators=model.shape_operators,
         dimensionless=model.constants == "dimensionless",
         evaluations=model.evaluations,
     )
 
 
 @np.errstate(all="ignore")  # Candidates overflow as a matter of course, and lose by their scores.
-def search(model: Model, problem: Problem) -> Found:
-    formula = model.formula
+def search(
+    model: Model, problem: Problem, errors: Errors = "auto", groups: NDArray[Any] | None = None
+) -> tuple[Found, Noise]:
+    formula, sample = model.formula, problem.sample(SAMPLED_ROWS)
     if formula is None and not (problem.columns and np.ptp(problem.target)):
-        return Found(Number(problem.family.baseline, problem.target_unit))
+        return Found(Number(problem.family.baseline, problem.target_unit, Role.REAL)), Noise()
     if model.protocol:  # The paper's search sees every row.
-        return _search(model, problem)
-    found = by_sample(partial(_search, model), problem, formula.bounds if formula else None)
+        return _published(problem), Noise()
+    if groups is not None and not (formula and not formula.holes):
+        sample = _counted_by_groups(problem, groups).sample(SAMPLED_ROWS)
+    if formula:
+        found, noise = with_noise(partial(_fitted, formula, METHODS[model.search]), sample, errors)
+    else:
+        found, noise = find(METHODS[model.search], sample, errors)
+    if sample.rows < problem.rows:
+        noise = diagnosed(found.best, noise, problem, errors)
+        found = on_all_rows(found, noise.of(problem), formula.bounds if formula else None)
     if formula and (failed := int(np.isnan(problem.predict(found.best)).sum())):
         message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
         raise fault(model.place, message, "leave them out with `where`, or give its params a start")
-    return found
+    return found, noise
 
 
-def _search(model: Model, problem: Problem) -> Found:
-    """A formula keeps the form that its author gave it; what a search finds is simplified."""
-    if formula := model.formula:
-        if formula.holes:
-            return _filled(problem, formula, SEARCHES[model.search])
+def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:
+    family = problem.family
+    residual = family.working(problem.predict(choose(search_linear(problem), problem))).residual
+    weights = family.weights / design_effect(problem, residual, groups)
+    return replace(problem, family=replace(family, weights=weights))
+
+
+def _fitted(formula: Formula, method: Method, problem: Problem, _: object) -> Found:
+    if not formula.holes:
         return fit_formula(problem, formula.expression, formula.bounds)
-    found = _published(problem) if model.protocol else SEARCHES[model.search](problem)
-    return replace(found, best=simplified(found.best, problem))
+    fill = partial(propose, method)
+    found = fill_holes(
+        working_problem(problem, ()), formula.expression, formula.bounds, formula.holes, fill
+    )
+    if problem.family.is_least_squares:
+        return found
+    fitted = fit_formula(problem, found.best, formula.bounds)
+    return replace(fitted, notes=found.notes + fitted.notes)
 
 
 def _published(problem: Problem) -> Found:
-    """The paper fits a binary target as a number, so the link is fitted afterwards."""
+    """The paper knows neither weights nor links, so a line in its score is fitted afterwards."""
+    family = problem.family
     found = search_published(
-        unweighted(replace(problem, family=Gaussian(problem.target, problem.family.weights)))
+        replace(problem, family=Gaussian(family.target, np.ones(problem.rows)))
     )
-    if not problem.family.link:
-        return found
-    best, *others = (calibrated(each, problem) for each in (found.best, *found.others))
-    return replace(found, best=best, others=tuple(others))
 
+    def calibrated(score: Expression) -> Expression:
+        if not family.link and not np.ptp(family.weights):
+            return score
+        columns = np.array([np.ones(problem.rows), np.nan_to_num(problem.predict(score))])
+        intercept, slope = regress(family, columns).coefficients.tolist()
+        scaled = op.MULTIPLY(Number(slope, role=Role.REAL), score)
+        return op.ADD(Number(intercept, problem.target_unit.difference, Role.REAL), scaled)
 
-def _filled(problem: Problem, formula: Formula, fill: Callable[[Problem], Found]) -> Found:
-    rest = formula.expression, formula.bounds, formula.holes, fill
-    if is_plain(problem):
-        return fill_holes(problem, *rest)
-    finds: list[Found] = []
-    for _ in range(1 + bool(problem.family.link)):
-        found = fill_holes(stand_in(problem, finds[-1].best if finds else None), *rest)
-        fitted = fit_formula(problem, found.best, formula.bounds)
-        finds.append(replace(fitted, notes=found.notes + fitted.notes))
-    return min(finds, key=lambda each: description_length(each.best, problem))
-
-
-def simplified(expression: Expression, problem: Problem) -> Expression:
-    rows = problem.rows
-    return simplify(freeze(expression), problem.columns, problem.units, problem.target_unit, rows)
+    rows = problem.columns, problem.units, problem.target_unit, problem.rows
+    best = simplify(calibrated(found.best), *rows)
+    return replace(found, best=best, others=tuple(map(calibrated, found.others)))

@@ -18,6 +18,7 @@ from lgo_dsl.fit.problem import Problem
 from lgo_dsl.papers.gupta.trials import Trial, batches, best_tree
 from lgo_dsl.result.codec import Decoder, Encoder
 from lgo_dsl.select.criterion import choose
+from lgo_dsl.select.noise import Noise
 from lgo_dsl.spec import Cell, Model, Spec
 from lgo_dsl.workflow.loading.study import cell_rows
 from lgo_dsl.workflow.running.searching import problem_of, search
@@ -42,6 +43,8 @@ class Outcome:
     notes: tuple[str, ...]
     seconds: float
     cut_short: bool
+    noise: Noise
+    shrunken: bool
 
 
 @dataclass(frozen=True)
@@ -88,16 +91,17 @@ class Job:
     def perform(self, task: Task, seconds: float, halt: threading.Event) -> str:
         """The outcome as JSON, by which it also comes from a worker or a checkpoint."""
         model, start = self.models[task.unit], time.monotonic()
-        problem = self.problem(task.unit, task.seed, *self.rows(task.unit, task.seed)[:2])
-        problem = replace(problem, deadline=start + seconds, halt=halt)
+        spec, train, _ = self.rows(task.unit, task.seed)
+        problem = replace(
+            self.problem(task.unit, task.seed, spec, train), deadline=start + seconds, halt=halt
+        )
         # Sums on several threads round otherwise, and could then steer a search otherwise.
         with using(self.device), threadpool_limits(1):
             if model.search in TREE_SEARCHES:
-                found = search_trees(model, problem, task.part)
+                found, noise = search_trees(model, problem, task.part), Noise()
             else:
-                found = search(
-                    model, replace(problem, seed=problem.seed + ISLAND_SEEDS * task.part)
-                )
+                island = replace(problem, seed=problem.seed + ISLAND_SEEDS * task.part)
+                found, noise = search(model, island, spec.target.errors, train.groups)
         outcome = Outcome(
             found.best,
             found.others,
@@ -106,7 +110,9 @@ class Job:
             getattr(found, "trials", ()),
             found.notes,
             time.monotonic() - start,
-            time.monotonic() > problem.deadline,
+            time.monotonic() > problem.deadline or problem.cut_short.is_set(),
+            noise,
+            found.shrunken,
         )
         encoder = Encoder()
         document = encoder.encode(outcome)
@@ -127,7 +133,9 @@ def merged(parts: list[Outcome], model: Model, problem: Problem) -> Outcome:
     if len(parts) == 1:
         return parts[0]
     bests = [each.best for each in parts]
-    best = (best_tree(bests, problem) if model.networks else None) or choose(bests, problem)
+    best = (best_tree(bests, problem) if model.networks else None) or choose(
+        bests, parts[0].noise.of(problem)
+    )
     return replace(
         parts[bests.index(best) if best in bests else 0],
         others=tuple(dict.fromkeys(e for each in parts for e in (each.best, *each.others))),

@@ -18,7 +18,6 @@ from lgo_dsl.papers.gupta.trials import Trial, batches
 from lgo_dsl.search.enumerate.enumeration import search_enumerate
 from lgo_dsl.search.enumerate.matching import EXACT, slack
 from lgo_dsl.search.enumerate.representable import Verdict, judge
-from lgo_dsl.search.standins import unweighted
 from lgo_dsl.spec import Model, Spec
 
 TREE_SEARCHES = ("gradient", "enumerate")
@@ -28,7 +27,6 @@ OWN_POINTS = 2000
 
 def search_trees(model: Model, problem: Problem, batch: int) -> Found:
     """What is found is not simplified: it stays a tree of the model's operators."""
-    problem = unweighted(problem)
     if model.search == "enumerate":
         try:
             return search_enumerate(problem, model.depth)

@@ -1,24 +1,30 @@
-"""Whether an equation has a pole, or no value, where a new row might well fall.
+"""What no referee would accept: a pole or a wrong sign in the inputs' ranges, or cancelling terms.
 
 Each denominator, and each argument with a limited domain, is followed to its zero: between two
-rows, or from the rows into the box of the inputs' ranges if they come near that zero. The whole
+rows, or from the rows to the corners of the box of the inputs' ranges. The whole
 equation is then tried there, so a singularity that cancels, as in sin(x) / x, is no pole.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import ndtr
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Columns, Floats, compute
-from lgo_dsl.expression.lowering import lower
+from lgo_dsl.expression.lowering import evaluate, lower
+from lgo_dsl.expression.terms import signed_terms
+from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Call, Expression, Number, freeze, names_in, walk
 from lgo_dsl.fit.problem import Problem
 
 PROBES = 512
 HALVINGS = 22
+CROSSINGS = 3.0  # rows that should have been negative, if none is
+NEAR_ZERO = 0.1  # of an input's largest value
 WILD = 10  # ranges of the target, from its middle
-TAIL = 5  # Rows come near a zero if it is closer to the nearest than this many rows are spread.
+NEAREST = 5  # rows, from which a zero is sought
+LARGE = 10  # times the spread of their sum, from which terms cancel
 CONVINCING = 1e-3  # So close a fit shows that the target itself has the edge that the rows near.
 
 
@@ -28,8 +34,68 @@ def has_pole(expression: Expression, problem: Problem) -> bool:
     lowered = lower(freeze(expression), problem.units, problem.target_unit)
     if problem.family.link:
         return is_singular(lowered, problem.columns, problem.predict(expression), False)
-    convincing = loss <= CONVINCING * problem.target.var()
-    return is_singular(lowered, problem.columns, problem.target, convincing)
+    return is_singular(lowered, problem.columns, problem.target, _convinces(loss, problem))
+
+
+def _convinces(loss: float, problem: Problem) -> bool:
+    return loss * problem.family.count <= CONVINCING * problem.family.null_deviance
+
+
+def turns_negative(expression: Expression, problem: Problem) -> bool:
+    """Where the target is plainly positive: its errors are relative, or the rows crowd against 0.
+
+    They do if noise about the equation would often have crossed 0, and never did.
+    """
+    family, names = problem.family, names_in(expression)
+    if family.link or problem.target.min() <= 0 or problem.target_unit.offset or not names:
+        return False
+    eta = problem.predict(expression)
+    if family.is_least_squares:
+        variance = family.dispersion(family.deviance(eta)) * family.weights / family.prior_weights
+        if ndtr(-eta / np.sqrt(variance + 1e-300)).sum() < CROSSINGS:
+            return False
+    random = np.random.default_rng(0)
+    corners = {
+        name: random.choice([v.min(), v.max()] if name in problem.units else v, PROBES)
+        for name in names
+        for v in [problem.columns[name]]
+    }
+    at_corners = evaluate(expression, corners, problem.units, problem.target_unit, PROBES)
+    return bool(eta.min() < 0 or (at_corners < 0).any())
+
+
+def plunges_at_zero(expression: Expression, problem: Problem) -> bool:
+    """Whether a positive target falls without bound at an input's zero, just outside the rows."""
+    if problem.family.link or problem.target.min() <= 0:
+        return False
+    rows = {name: problem.columns[name] for name in names_in(expression)}
+    for name, values in rows.items():
+        if name in problem.units and 0 < values.min() < NEAR_ZERO * values.max():
+            probe = {n: v[[values.argmin()]] for n, v in rows.items()} | {name: 1e-30 * values[:1]}
+            value = evaluate(expression, probe, problem.units, problem.target_unit, 1)[0]
+            if value < -problem.target.max():
+                return True
+    return False
+
+
+def cancellation(expression: Expression, problem: Problem) -> float:
+    """The logarithm of the factor by which terms outgrow their sum, beyond what is usual.
+
+    A line's level is left out, as an input's zero may lie far from its rows.
+    """
+    terms = [(sign, term) for sign, term in signed_terms(expression) if names_in(term)]
+    if len(signed_terms(expression)) < 2 or not terms:
+        return 0.0
+    rows = slice(None, None, 1 + problem.rows // PROBES)
+    columns = {name: problem.columns[name][rows] for name in names_in(expression)}
+    count, unit = len(problem.target[rows]), problem.target_unit.difference
+    values = [sign * evaluate(term, columns, problem.units, unit, count) for sign, term in terms]
+    sizes = [
+        each.std() + np.abs(each).mean() / LARGE * (size(term) > 5)
+        for each, (_, term) in zip(values, terms, strict=True)
+    ]
+    ratio = max(sizes) / (LARGE * np.sum(values, axis=0).std() + 1e-300)
+    return float(np.log(ratio)) if ratio > 1 else 0.0
 
 
 def is_singular(lowered: Expression, columns: Columns, usual: Floats, convincing: bool) -> bool:
@@ -91,9 +157,7 @@ class _Probe:
 
     def fails_beside_rows(self, guard: Expression) -> bool:
         distances = np.abs(compute(guard, self._rows))
-        nearest = np.argsort(distances, kind="stable")[:TAIL]
-        if not 2 * distances[nearest[0]] <= distances[nearest[-1]]:
-            return False
+        nearest = np.argsort(distances, kind="stable")[:NEAREST]
         start = self._take(np.resize(nearest, PROBES))
         corners = {
             name: self._random.choice([values.min(), values.max()], PROBES)

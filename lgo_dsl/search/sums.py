@@ -1,0 +1,105 @@
+"""The gate search's sums, on the target's own scale and, as products of factors, under exp."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.terms import signed_sum, signed_terms
+from lgo_dsl.expression.tree import Call, Expression, Number, Role
+from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.search.gates.search import gates_apply, lone_curves, project, search_gates
+from lgo_dsl.search.working import working_problem
+from lgo_dsl.select.noise import refitted
+from lgo_dsl.select.reference import Reference
+from lgo_dsl.select.smoothers import spans_a_wide_range
+from lgo_dsl.units.unit import ONE
+
+LARGEST_EXPONENT = 20  # of the leading factor; a larger stays under exp, where it can be read
+FEW_ROWS = 200
+REFITTED = 3  # of each scale's sums, the longest first
+
+
+def search_sums(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Expression]:
+    family = problem.family
+    products = []
+    if _has_factors(problem):
+        # Where errors are constant, those of the logarithm shrink as the target grows.
+        logs = _in_logs(problem, family.target, family.target if family.is_least_squares else None)
+        products = _refitted([_as_product(each, problem) for each in search_gates(logs)], problem)
+    is_direct = family.link or family.is_least_squares
+    working = problem if is_direct else working_problem(problem, [*earlier, *products])
+    sums = search_gates(working)
+    curves = lone_curves(working) if len(problem.units) <= 2 and problem.rows <= FEW_ROWS else []
+    if not is_direct:
+        sums, curves = _refitted(sums, problem), _refitted(curves, problem)
+    bare = (each for total in (sums[0], *curves) for each in _without_intercept(total, problem))
+    return [*sums, *products, *curves, *bare]
+
+
+def projections(problem: Problem, reference: Reference) -> list[Expression]:
+    """The sums and products that come nearest to the reference for their size."""
+    if not gates_apply(problem):
+        return []
+    aimed = replace(problem, family=reference.family)
+    found = project(aimed, reference)
+    if _has_factors(problem):
+        logs = _in_logs(
+            aimed,
+            reference.eta,
+            reference.eta * np.sqrt(aimed.family.prior_weights / aimed.family.weights),
+        )
+        on_logs = project(logs, replace(reference, family=logs.family))
+        found += _refitted([_as_product(each, problem) for each in on_logs], aimed)
+    return found
+
+
+def _has_factors(problem: Problem) -> bool:
+    writable = op.EXP in problem.operators and op.MULTIPLY in problem.operators
+    has_zero = not problem.target_unit.offset
+    return writable and has_zero and spans_a_wide_range(problem.family)
+
+
+def _in_logs(problem: Problem, target: Floats, scale: Floats | None) -> Problem:
+    """`scale` turns a small error of the logarithm into one of the target."""
+    family = Gaussian(np.log(target), problem.family.weights, 1.0 if scale is None else scale**2)
+    return replace(problem, family=family, target_unit=ONE)
+
+
+def _refitted(found: list[Expression], problem: Problem) -> list[Expression]:
+    return [refitted(each, problem) for each in found[:REFITTED]] + found[REFITTED:]
+
+
+def _as_product(logarithm: Expression, problem: Problem) -> Expression:
+    """exp(a + b * log(x) + rest) as c * x^b * exp(rest)."""
+    factors: list[Expression] = [Number(1.0, problem.target_unit)]
+    rest = []
+    for sign, term in signed_terms(logarithm):
+        match term:
+            case Number(value) if abs(value) < LARGEST_EXPONENT or term is logarithm:
+                factors[0] = Number(math.exp(sign * value), problem.target_unit, Role.REAL)
+            case Call(op.MULTIPLY, (Number(value), Call(op.LOG, (base,)))) if (
+                op.POWER in problem.operators
+            ):
+                factors.append(op.POWER(base, Number(sign * value, ONE, Role.REAL)))
+            case _:
+                rest.append((sign, term))
+    factors += [op.EXP(signed_sum(rest))] if rest else []
+    return reduce(op.MULTIPLY, factors[factors[0] == Number(1.0) and len(factors) > 1 :])
+
+
+def _without_intercept(total: Expression, problem: Problem) -> list[Expression]:
+    """A lone curve, such as a peak or a saturation, may well start from 0."""
+    match signed_terms(total):
+        case [(_, Number() as level), (sign, Call() as curve)] if not level.unit.offset:
+            is_curved = any(
+                isinstance(each, Call) and not op.is_condition(each)
+                for each in op.operands(curve, op.MULTIPLY)
+            )
+            return [refitted(signed_sum([(sign, curve)]), problem)] if is_curved else []
+    return []

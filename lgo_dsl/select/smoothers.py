@@ -1,0 +1,149 @@
+"""The members of a reference: ridge regressions on lines and curves, and a forest."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.fit.problem import Problem
+
+MOST_INPUTS, MOST_LABELS = 200, 50
+CURVED_INPUTS, PAIRED_INPUTS = 20, 4  # the most relevant
+WAVES = 120  # cosines, shared among the curved inputs
+ROUNDS = 15  # of estimating the variances
+SHARE = 0.3
+TREES = 80
+WIDE_RANGE = 3  # a ratio of the target's outer deciles, from which factors differ from terms
+
+
+class Smoothed(NamedTuple):
+    fitted: Floats
+    held_out: Floats  # each row's prediction by a fit without it
+
+    @staticmethod
+    def of(family: Family, eta: Floats, leverages: Floats) -> "Smoothed":
+        """By the usual formula for leaving one row out. No row is given all the say."""
+        leverages = np.minimum(leverages, 0.8)
+        return Smoothed(eta, eta - leverages / (1 - leverages) * family.working(eta).residual)
+
+
+def spans_a_wide_range(family: Family) -> bool:
+    """Whether the target is a positive number, whose logarithm may be the better scale."""
+    if family.link or family.target.min() <= 0:
+        return False
+    low, high = np.quantile(family.target, (0.05, 0.95))
+    return bool(high > WIDE_RANGE * low)
+
+
+def additive_models(problem: Problem) -> Iterator[Smoothed]:
+    """A linear model with one ridge; then curves and products, each shrunk as the rows say."""
+    family, lines = problem.family, _lines(problem)
+    linear, coefficients = _ridge(family, [[np.vstack(list(lines.values()))]])
+    yield linear
+    ends = np.cumsum([len(each) for each in lines.values()])[:-1]
+    parts = dict(zip(lines, np.split(coefficients, ends), strict=True))
+    waves = _waves(problem, lines)
+    residual = np.multiply(*family.working(linear.fitted))
+    relevance = {name: (parts[name] @ lines[name]).var() for name in lines}
+    scale = family.working(linear.fitted).weights.sum()
+    for name, each in waves.items():
+        relevance[name] += 2 * ((each[:3] @ residual / scale) ** 2).sum()
+    ranked = sorted(lines, key=lambda name: -float(f"{relevance[name]:.6g}"))
+    curved = [name for name in ranked if name in waves][:CURVED_INPUTS]
+    count = min(20, WAVES // max(len(curved), 1))
+    decay = np.arange(1, count + 1)[:, None] ** -1.5
+    curves = [waves[name][:count] * decay[: len(waves[name])] for name in curved]
+    broad = [(waves[n][:2] * decay[:2] if n in waves else lines[n][:4]) for n in ranked]
+    products = [
+        (first[:, None] * second).reshape(-1, problem.rows)
+        for first, second in combinations(broad[:PAIRED_INPUTS], 2)
+    ]
+    kinds = [list(lines.values()), curves, products]
+    yield _ridge(family, kinds)[0]
+    if spans_a_wide_range(family):
+        logs = _ridge(Gaussian(np.log(family.target), family.weights), kinds)[0]
+        factor = family.average(family.target) / family.average(np.exp(logs.fitted))
+        top = np.log(family.target.max())
+        yield Smoothed(*(factor * np.exp(np.minimum(each, top)) for each in logs))
+
+
+def forest(problem: Problem) -> Smoothed:
+    """Extremely randomised trees. A row's own tree would return its noise, so all is out of bag."""
+    from sklearn.ensemble import ExtraTreesRegressor  # It loads slowly.
+
+    family, inputs = problem.family, np.vstack(list(_lines(problem).values())).T
+    ranks = rankdata(inputs.round(9), axis=0)
+    baseline = family.mean(np.full(problem.rows, family.baseline))
+    trees = ExtraTreesRegressor(
+        TREES, min_samples_leaf=2, max_features=0.6, bootstrap=True, oob_score=True, random_state=0
+    )
+    if spans_a_wide_range(family):
+        eta = np.exp(trees.fit(ranks, np.log(family.target / baseline).round(9)).oob_prediction_)
+        return Smoothed(baseline * eta, baseline * eta)
+    scale = baseline if family.link else family.target.std()
+    means = scale * trees.fit(ranks, (family.target / scale).round(9)).oob_prediction_
+    eta = family.eta(means + 0.02 * (baseline - means)) if family.link else means
+    return Smoothed(eta, eta)
+
+
+def _lines(problem: Problem) -> dict[str, Floats]:
+    """For each input: its standardised values, or an indicator of each common label."""
+    lines = {}
+    for name, values in problem.columns.items():
+        if name in problem.units:
+            lines[name] = ((values - values.mean()) / (values.std() or 1))[None]
+        else:
+            labels, counts = np.unique(values, return_counts=True)
+            common = labels[np.argsort(-counts, kind="stable")[:MOST_LABELS]]
+            indicators = 1.4 * (values == common[:, None])
+            lines[name] = indicators - indicators.mean(axis=1, keepdims=True)
+    target = problem.target - problem.target.mean()
+    ranked = sorted(lines, key=lambda name: -np.abs(lines[name] @ target).max())[:MOST_INPUTS]
+    return {name: each for name, each in lines.items() if name in ranked}
+
+
+def _waves(problem: Problem, lines: dict[str, Floats]) -> dict[str, Floats]:
+    """Cosines of each numeric input, on a scale halfway between its values and their ranks."""
+    waves = {}
+    for name in (each for each in lines if each in problem.units):
+        values = problem.columns[name]
+        if (levels := len(np.unique(values))) > 2:
+            shares = rankdata(values) / len(values) + (values - values.min()) / np.ptp(values)
+            waves[name] = np.cos(np.pi / 2 * np.outer(np.arange(1, min(levels, 21)), shares))
+    return waves
+
+
+def _ridge(family: Family, kinds: list[list[Floats]]) -> tuple[Smoothed, Floats]:
+    """Each block of columns has a prior variance of its own, drawn toward that of its kind.
+
+    The variances maximise the marginal likelihood, by MacKay's (1992) fixed-point rule.
+    """
+    blocks = [block for kind in kinds for block in kind]
+    kind_of = np.repeat(np.arange(len(kinds)), list(map(len, kinds)))
+    block_of = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
+    columns = np.vstack([np.ones(len(family.target)), *blocks])
+    eta, dispersion = np.full(len(family.target), family.baseline), 1.0
+    dispersion = family.dispersion(family.null_deviance)
+    variances = np.full(len(blocks), dispersion / family.working(eta).weights.mean())
+    for step in range(ROUNDS):
+        if not step or not family.is_least_squares:
+            weights, residual = family.working(eta)
+            weighted = columns * weights
+            gram, pull = weighted @ columns.T, weighted @ (eta + residual)
+        ridge = np.r_[0, dispersion / variances[block_of]].clip(0, 1e12 * gram[0, 0])
+        inverse = np.linalg.inv(gram + np.diag(ridge + 1e-12 * gram[0, 0]))
+        coefficients = inverse @ pull
+        eta = coefficients @ columns
+        freedom = np.bincount(block_of, (1 - ridge * inverse.diagonal())[1:]).clip(1e-9)
+        squares = np.bincount(block_of, coefficients[1:] ** 2) + 1e-12 * variances
+        shared = np.bincount(kind_of, squares)[kind_of] / np.bincount(kind_of, freedom)[kind_of]
+        variances = (squares + SHARE * shared) / (freedom + SHARE)
+        dispersion = family.dispersion(family.deviance(eta), round(freedom.sum()) + 1) + 1e-300
+    leverages = np.einsum("ij,ij->j", inverse @ columns, weighted)
+    leverages += np.minimum(freedom, 1).sum() / 4 / len(eta)  # for estimating the variances
+    return Smoothed.of(family, eta, leverages), coefficients[1:]
