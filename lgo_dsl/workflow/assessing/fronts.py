@@ -20,7 +20,7 @@ from lgo_dsl.families.kinds import headline, score
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, Run
 from lgo_dsl.search.large import SAMPLED_ROWS
-from lgo_dsl.select.criterion import front_of
+from lgo_dsl.select.front import front_of
 
 
 def held_out_scores(
