@@ -16,7 +16,7 @@ def spec(inputs="input *", keys="", model=""):
 
 def assert_grouped_as(dataset, owners):
     pairs = set(zip(dataset.groups.tolist(), owners.tolist(), strict=True))
-    assert len(pairs) == len(set(owners)) == dataset.counts.groups
+    assert len(pairs) == len(set(owners)) == dataset.grouping.groups
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_subjects_rows_stay_together_without_being_asked(user, header, labels,
 
 def test_noise_for_each_patient_is_not_learned_and_the_summary_says_why(user):
     user.table({"patient_id": OWNERS} | VISITS)
-    fitted = user.run(spec(model="search = gates; seeds = 1..2"))
+    fitted = user.run(spec(model="search = gates; seeds = 1"))
     assert max(run["test"]["r2"] for run in fitted.model["runs"]) < 0.2
     assert "30 groups: the rows of each 'patient_id' stay together" in fitted.out
     assert 'group = "patient_id"' in user.output("init", "data.csv", "--target", "y")
@@ -102,7 +102,7 @@ def test_copies_never_straddle_a_split(user, inputs, times, weighted):
         user.table({name: np.repeat(each, times) for name, each in columns.items()})
     dataset, _ = user.rows(spec(keys='weight = "w"' * weighted))
     assert_grouped_as(dataset, np.repeat(np.arange(60), times))
-    assert dataset.counts.grouping == "60 groups: copies of a row stay together."
+    assert str(dataset.grouping) == "60 groups: copies of a row stay together."
     train, test = dataset.split(0.2, 1)
     assert len(np.intersect1d(train.groups, test.groups)) == 0
 

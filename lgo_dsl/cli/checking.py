@@ -19,8 +19,8 @@ def check_command(path: Path, plugins: Plugins, data: Path | None) -> None:
     dataset, notices = read_rows(spec, source)
     warn(notices)
     show(f"{path.name} is in order: {plural(dataset.rows, 'row')}")
-    if dataset.counts.groups:
-        show(f"  {dataset.counts.grouping}")
+    if dataset.grouping:
+        show(f"  {dataset.grouping}")
     heading("Columns")
     rows = [_column(each, "input" if each.header else "let") for each in spec.inputs]
     table(("", "name", "type", "read as", "from"), [*rows, _column(spec.target, "target")])

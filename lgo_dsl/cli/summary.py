@@ -38,8 +38,8 @@ CELL_WIDTH, CELL_LINES = 80, 3
 def print_summary(spec: Spec, result: Result) -> None:
     origin = "simulated row" if isinstance(spec.data.source, Generated) else "row"
     show(f"{spec.path.name}: {plural(result.rows, origin)}, {plural(len(spec.inputs), 'input')}")
-    if result.counts and result.counts.groups:
-        show(f"  {result.counts.grouping}")
+    if result.grouping:
+        show(f"  {result.grouping}")
     for model in result.models:
         _model(model, spec)
     if len(result.models) > 1:

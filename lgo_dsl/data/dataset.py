@@ -27,16 +27,20 @@ class RowCounts:
     unmet: int  # that do not meet `where`, or have a weight of 0
     missing: int  # dropped for a missing value
     used: int
-    groups: int | None = None  # where the used rows are not independent
-    group: str | None = None  # the header of the column that names their subjects
-    copies: bool = False  # whether rows are grouped for being copies
 
-    @property
-    def grouping(self) -> str:
-        """A sentence on the groups, if there are any."""
-        kept = [f"the rows of each '{self.group}'"] * bool(self.group)
-        kept += ["copies of a row"] * self.copies
-        return f"{self.groups:,} groups: {' and '.join(kept)} stay together." if kept else ""
+
+@dataclass(frozen=True)
+class Grouping:
+    """Why the rows are not independent."""
+
+    groups: int
+    header: str | None  # of the column that names their subjects
+    copies: bool  # whether some are grouped for being copies
+
+    def __str__(self) -> str:
+        kept = [f"the rows of each '{self.header}'"] if self.header else []
+        kept += ["copies of a row"] if self.copies else []
+        return f"{self.groups:,} groups: {' and '.join(kept)} stay together."
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Dataset:
     exposure: Floats | None = None
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
+    grouping: Grouping | None = None  # of all the rows that are used
     table_rows: NDArray[np.intp] | None = None  # each row's place in the table
     lines: NDArray[np.intp] | None = None  # and its line in the file
     headers: tuple[str, ...] = ()  # all of the table's

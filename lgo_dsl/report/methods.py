@@ -50,8 +50,8 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
     seen = None if data.weight else dataset.family.events
     events = "" if seen is None else f", with {seen.sum():,.0f} events"
     yield f"We analysed {rows}{events}" + (f", after leaving out {_listed(lost)}." if lost else ".")
-    if counts.groups:
-        yield f"They formed {counts.grouping}"
+    if dataset.grouping:
+        yield f"They formed {dataset.grouping}"
     if data.missing == "median":
         yield "Any missing input was given the training rows' median or commonest label."
     if data.weight and dataset.sampled:

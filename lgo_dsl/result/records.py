@@ -10,7 +10,7 @@ from lgo_dsl.audit.gates import Gate
 from lgo_dsl.audit.profile import Profile
 from lgo_dsl.audit.recovery import Recovery, StudyResult
 from lgo_dsl.audit.stability import TermFrequency
-from lgo_dsl.data.dataset import RowCounts
+from lgo_dsl.data.dataset import Grouping, RowCounts
 from lgo_dsl.errors import InputError, Notice, suggest
 from lgo_dsl.expression.elementary import MULTIPLY
 from lgo_dsl.expression.tree import Expression
@@ -131,6 +131,7 @@ class Result:
     profile: Profile = field(default_factory=Profile)
     partial: bool = False  # whether an interrupt ended the searches early
     spec_copied: bool = True  # whether the run wrote its folder's spec.lgo, or found it there
+    grouping: Grouping | None = None
 
     @property
     def cautions(self) -> list[Notice]:

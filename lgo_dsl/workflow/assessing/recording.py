@@ -74,6 +74,7 @@ def record(
         provenance,
         _declarations(spec),
         profile_of(gates, filled.columns, spec.inputs, filled.rows, all_duplicates(spec, filled)),
+        grouping=dataset.grouping,
     )
 
 

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from lgo_dsl.data.cells import CellReader
 from lgo_dsl.data.copies import Codes, codes_of, copies
-from lgo_dsl.data.dataset import Dataset, needed_by
+from lgo_dsl.data.dataset import Dataset, Grouping, needed_by
 from lgo_dsl.data.identifiers import Evidence, identifiers, subject_column
 from lgo_dsl.data.numerals import places_of
 from lgo_dsl.data.table import Table
@@ -45,15 +45,13 @@ def grouped(
     if subjects is not None and groups.max() + 1 < max(FEWEST_GROUPS, (subjects.max() + 1) / 2):
         groups = subjects  # Rows that most subjects share are a baseline, and not copies.
     has_copies = subjects is None or groups.max() < subjects.max()
-    counts = replace(
-        dataset.counts, groups=int(groups.max() + 1), group=header, copies=bool(has_copies)
-    )
+    grouping = Grouping(int(groups.max() + 1), header, bool(has_copies))
     message = (
-        f"'{header}' seems to name {counts.groups:,} subjects, whose rows are kept together and "
+        f"'{header}' seems to name {grouping.groups:,} subjects, whose rows are kept together and "
         "counted once; if the rows are independent, write group = none in the data block"
     )
     notices = [Notice("group", message)] if header and not stated else []
-    return replace(dataset, groups=groups, counts=counts), notices
+    return replace(dataset, groups=groups, grouping=grouping), notices
 
 
 def _subjects(
