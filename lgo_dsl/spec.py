@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -10,6 +10,7 @@ from typing import Literal
 from lgo_dsl.errors import Place
 from lgo_dsl.expression.architecture import Network
 from lgo_dsl.expression.tree import Expression, Hole, Number, Operator, names_in
+from lgo_dsl.fit.system import System
 from lgo_dsl.units.unit import ONE, Unit
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -109,11 +110,14 @@ class Anchor:
 
 @dataclass(frozen=True)
 class Formula:
-    """Each learned number has a name; its value is where the fit starts, or NaN for anywhere."""
+    """Each learned number has a name; its value is a hint for the fit, or NaN for none."""
 
-    expression: Expression
-    bounds: Mapping[str, tuple[float, float]]
+    system: System
     holes: tuple[Hole, ...] = ()
+
+    @property
+    def expression(self) -> Expression:
+        return self.system.equation
 
     @property
     def inputs(self) -> list[str]:

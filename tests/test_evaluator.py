@@ -9,7 +9,7 @@ from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.tree import Number, Role, Variable
 from lgo_dsl.fit.evaluator import Evaluator
-from lgo_dsl.fit.fitting import fit_constants
+from lgo_dsl.fit.minimise import minimise
 from lgo_dsl.fit.tape import with_constants
 
 OPERATORS = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.SIN, op.TANH, op.EXP)
@@ -83,6 +83,13 @@ def test_a_named_number_is_one_constant_wherever_it_stands():
     tapes = each.encode([op.MULTIPLY(op.MULTIPLY(k, X), k)])
     assert tapes.learned[0] == 1
     assert each.jacobians(tapes)[0, 0] == pytest.approx(6 * COLUMNS["x"])
+
+
+def fit_constants(each, tapes, steps, low=-np.inf):
+    def measure(constants, members):
+        return each.normal_equations(tapes.take(members)._replace(constants=constants))
+
+    return minimise(measure, tapes.constants, steps, low=low)[:2]
 
 
 @pytest.mark.parametrize("lowest", [-np.inf, -1.0])

@@ -8,6 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lgo_dsl.api.functions import jax_function, sympy_expression
 from lgo_dsl.data.table import Table, from_columns
 from lgo_dsl.errors import Notice, suggest
@@ -89,8 +92,14 @@ class Model:
 
     @property
     def params(self) -> list[dict[str, Any]]:
-        """The fitted params, as in result.json."""
+        """Every fitted number, with its error and interval, as in result.json."""
         return list(self._equation_document["params"])
+
+    @property
+    def covariance(self) -> NDArray[np.float64]:
+        """Of `params`, in their order; NaN for one that has no standard error."""
+        size = len(self._equation.covariance)
+        return np.array(self._equation.covariance, float).reshape(size, size)
 
     @property
     def gates(self) -> list[dict[str, Any]]:

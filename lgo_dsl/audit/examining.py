@@ -1,8 +1,6 @@
-"""An equation's gates and params, with all that the rows say of them."""
+"""An equation's gates, with all that the rows say of them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,10 +9,11 @@ from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.effects import GateEffect, change_of, effect_of, is_appreciable
 from lgo_dsl.audit.finding import Site
 from lgo_dsl.audit.gates import Gate, Tally
-from lgo_dsl.audit.intervals import AT_A_STEP, REGULAR, Interval, Profile, step_interval
+from lgo_dsl.audit.intervals import AT_A_STEP, REGULAR, Interval, step_interval
 from lgo_dsl.audit.switches import least_gain, p_value
+from lgo_dsl.audit.uncertainty import Uncertainty
 from lgo_dsl.expression.elementary import NEGATE
-from lgo_dsl.expression.tree import Call, Expression, Number, Role, Variable, learned_in
+from lgo_dsl.expression.tree import Call, Number, Variable, learned_in
 from lgo_dsl.units.unit import convert
 
 LEVEL = 0.05
@@ -26,11 +25,9 @@ TAIL_SHARE, TAIL_ROWS = 0.025, 10
 class Examiner:
     """`inputs` is how many numeric inputs a search could have cut, or 0 for a given formula."""
 
-    def __init__(
-        self, equation: Expression, cohort: Cohort, bounds: Mapping[str, Interval], inputs: int
-    ) -> None:
-        self._equation, self._cohort, self._bounds, self._inputs = equation, cohort, bounds, inputs
-        self._cuts: dict[str | None, Interval] = {}  # of steps, in their numbers' own units
+    def __init__(self, uncertainty: Uncertainty | None, cohort: Cohort, inputs: int) -> None:
+        self._uncertainty, self._cohort, self._inputs = uncertainty, cohort, inputs
+        self.cuts: dict[str, Interval] = {}  # of steps, in their numbers' own units
 
     def gate(self, site: Site) -> Gate:
         gate, cut = site.gate, site.cut
@@ -47,11 +44,13 @@ class Examiner:
         if gate.kind == "step" and learned_in(cut):
             interval = step_interval(effect, gate.threshold, found.inflation)
             if fitted and interval and not is_negated:
-                self._cuts[fitted.name] = _converted(interval, gate, fitted, back=True)
+                self.cuts[fitted.name or ""] = _converted(interval, gate, fitted, back=True)
         elif fitted:
             inside = np.abs(effect.argument - gate.threshold)[effect.acting] < (gate.width or 0) / 2
             critical = REGULAR if effect.is_kink or inside.sum() > SETTLED_ROWS else AT_A_STEP
-            inflation = found.inflation if self._cohort.is_simple else 1.0
+            inflation = (
+                1.0 if self._uncertainty and self._uncertainty.is_sandwich else found.inflation
+            )
             interval = self._smooth(gate, fitted, is_negated, critical * inflation)
         p = p_value(effect, found, self._choices(gate) if learned_in(cut) else None)
         below, above = self._tallies(site, effect)
@@ -60,26 +59,11 @@ class Examiner:
             gate, interval=interval, established=p < LEVEL, p=p, below=below, above=above, flag=flag
         )
 
-    def param(self, name: str) -> Interval | None:
-        """Ask for the gates first: a step's threshold has its gate's interval."""
-        interval = self._cuts.get(name) or self._profile.interval(name)
-        return interval if interval and np.isfinite(interval).all() else None
-
-    @cached_property
-    def _profile(self) -> Profile:
-        numbers = {number.name or "": number.role for number in learned_in(self._equation)}
-        limits = [
-            self._bounds.get(name, (0 if role is Role.POS else -np.inf, np.inf))
-            for name, role in numbers.items()
-        ]
-        low, high = np.array(limits, float).T
-        return Profile(self._cohort.adjustable(self._equation), self._cohort, low, high)
-
     def _smooth(
         self, gate: Gate, cut: Number, is_negated: bool, critical: float
     ) -> Interval | None:
         """Where the rows set no limit, the interval runs to the end of them."""
-        if (interval := self._profile.interval(cut.name, critical)) is None:
+        if not (interval := self._uncertainty and self._uncertainty.interval(cut.name, critical)):
             return None
         if is_negated:
             interval = -interval[1], -interval[0]

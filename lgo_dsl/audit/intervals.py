@@ -4,20 +4,16 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.effects import GateEffect, State
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.regression import regress, solve
-from lgo_dsl.fit.adjusting import Adjustable
 
 Interval = tuple[float, float]
 REGULAR = 3.8415  # chi-squared with one degree of freedom
 # At a step the likelihood ratio is the peak of a random walk (Hansen 2000, Econometrica 68: 575).
 AT_A_STEP = -2 * math.log(1 - math.sqrt(0.95))
-QUADRATIC_ROWS = 100_000  # above which the profile of a smooth number is taken to be a parabola
 GUIDE_ERROR = 3.0  # in deviance
 NEAR_GAPS, FAR_GAPS = 60, 60  # tried on each side: every one nearby, then ever more sparsely
 
@@ -77,64 +73,3 @@ def _sums(family: Family, state: State, parts: list[np.ndarray]) -> tuple[Floats
     losses = family.deviances(state.values)
     grams = [each @ each.T for each in (rows[:, part] for part in parts)]
     return np.array([losses[part].sum() for part in parts]), np.array(grams)
-
-
-class Profile:
-    """Of the numbers on which an equation depends smoothly."""
-
-    def __init__(self, adjustable: Adjustable, cohort: Cohort, low: Floats, high: Floats) -> None:
-        self._adjustable, self._cohort, self._bounds = adjustable, cohort, (low, high)
-        self._point, self._least = adjustable.fit(adjustable.start, steps=10, bounds=self._bounds)
-        self._gram, _ = adjustable.normal_equations(self._point)
-
-    def interval(self, name: str | None, critical: float = REGULAR) -> Interval | None:
-        """An end is infinite where the rows set no limit. None if the number moves nothing."""
-        family, cohort = self._adjustable.family, self._cohort
-        index, freedom = self._adjustable.names.index(name), family.count - len(self._point)
-        if not self._gram[index, index] or freedom < 1:
-            return None
-        if not family.link:  # So a linear fit has Student's interval.
-            critical *= stdtrit(freedom, 0.975) ** 2 / REGULAR
-        if not cohort.is_simple:
-            slopes, fitted = (
-                self._adjustable.slopes(self._point),
-                self._adjustable.values(self._point),
-            )
-            critical *= cohort.inflation(slopes[index], np.delete(slopes, index, axis=0), fitted)
-        rise = critical * family.dispersion(self._least, len(self._point))
-        along = solve(self._gram, np.eye(len(self._point))[index])
-        reach, value = math.sqrt(rise * abs(along[index])), float(self._adjustable.start[index])
-        if reach <= 1e-9 * abs(value) or cohort.rows > QUADRATIC_ROWS:  # Exact, or as good as so.
-            return value - reach, value + reach
-        low, high = (self._end(index, along / along[index], sign * reach, rise) for sign in (-1, 1))
-        return min(low, value), max(high, value)
-
-    def _end(self, index: int, along: Floats, reach: float, rise: float) -> float:
-        """Where the refitted loss has risen so far. Its root is nearly linear in the distance."""
-        centre, bound = self._point[index], self._bounds[reach > 0][index]
-        inner, outer, start = 0.0, math.inf, self._point
-        distance, limit = abs(reach), abs(bound - centre)
-        for _ in range(16):
-            distance = min(distance, limit * (1 - 1e-9))
-            value = centre + math.copysign(distance, reach)
-            point, loss = self._refit(start, along, index, value)
-            share = math.sqrt(max(loss - self._least, 0) / rise)
-            if abs(share - 1) < 2e-3 or outer - inner < 2e-3 * inner:
-                return float(value)
-            if share < 1 and distance >= limit * (1 - 1e-9):
-                return float(bound)
-            inner, outer, start = (
-                (distance, outer, point) if share < 1 else (inner, distance, start)
-            )
-            distance /= max(share, 0.25)
-            distance = distance if inner < distance < outer else (inner + outer) / 2
-        return float(centre + math.copysign(outer, reach))
-
-    def _refit(
-        self, start: Floats, along: Floats, index: int, value: float
-    ) -> tuple[Floats, float]:
-        adjustable, held = self._adjustable, np.arange(len(start)) == index
-        guesses = (start + along * (value - start[index])).clip(*self._bounds), start
-        points = (np.where(held, value, guess) for guess in guesses)
-        best = min(points, key=lambda each: adjustable.family.deviance(adjustable.values(each)))
-        return adjustable.fit(best, index, 25, 1e-3, self._bounds)

@@ -12,7 +12,8 @@ from lgo_dsl.expression.text import name_text, split_terms
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import headline
 from lgo_dsl.result.legend import Legend
-from lgo_dsl.result.numerals import interval_text, plural
+from lgo_dsl.result.numerals import plural
+from lgo_dsl.result.params import param_table
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.wording import (
     DIFFERENCE,
@@ -26,7 +27,6 @@ from lgo_dsl.result.wording import (
     mean_text,
     metrics_of,
     model_differences,
-    param_text,
     shown_terms,
 )
 from lgo_dsl.spec import Column, Generated, Spec
@@ -117,15 +117,9 @@ def _equation(equation: Equation, target: Column, legend: Legend) -> None:
     show()
     for line in (*map(" = ".join, legend.definitions.items()), *legend.notes):
         show((f"  {line}", "dim"))
-    params = [
-        (
-            p.name,
-            f"= {param_text(p)}",
-            f"95% interval {interval_text(p.interval)}" * bool(p.interval),
-        )
-        for p in equation.params
-    ]
-    table(("", "", ""), params)
+    if equation.params:
+        table(*param_table(equation.params))
+        show()
 
 
 def _front(model: FittedModel, metric: str) -> None:

@@ -1,180 +1,166 @@
-"""One equation that is nearly fitted, as a function of its numbers.
+"""An equation on some rows, and the descent of its deviance from any points, in any family."""
 
-This is NumPy, because a compiled program would cost more than the few steps that are taken.
-"""
-
-import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.compute import Columns, Floats, apply, compute
-from lgo_dsl.expression.dimensions import unit_of
+from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import lower
-from lgo_dsl.expression.thresholds import thresholds_of
-from lgo_dsl.expression.tree import (
-    ANONYMOUS,
-    Call,
-    Expression,
-    Leaf,
-    Number,
-    Operator,
-    Role,
-    fold,
-    learned_in,
-    map_numbers,
-)
+from lgo_dsl.expression.tree import Expression
 from lgo_dsl.families.family import Family
-from lgo_dsl.families.regression import solve
-from lgo_dsl.units.unit import ONE, Unit
+from lgo_dsl.fit.curve import ALL, Centred, Curve
+from lgo_dsl.fit.minimise import Minima, NormalEquations, minimise
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.projection import Projection
+from lgo_dsl.fit.structure import linear_names
+from lgo_dsl.fit.system import System
 
-TILE = 16_384  # rows
-
-
-def thaw(expression: Expression, units: Mapping[str, Unit]) -> Expression:
-    """The expression with a name for each number that was fitted, as any but a round one was.
-
-    Equal numbers are taken to be one, as the threshold of a gate that stands twice is.
-    """
-    names: dict[Number, str] = {}
-
-    def visit(node: Expression, role: Role = Role.REAL) -> Expression:
-        if isinstance(node, Call):
-            if node.operator == op.POWER and unit_of(node.arguments[0], units) != ONE:
-                return op.POWER(visit(node.arguments[0]), node.arguments[1])
-            roles = [Role.REAL if each is Role.FEAT else each for each in node.operator.roles]
-            for _, index in thresholds_of(node):
-                roles[index] = Role.THR
-            return node.operator(*map(visit, node.arguments, roles))
-        if not isinstance(node, Number) or node.name:
-            return node
-        twelfths = (12 * node.value * each for each in (1, math.pi, 1 / math.pi))
-        if role is Role.REAL and any(abs(n - round(n)) <= 1e-9 * abs(n) < 1e-6 for n in twelfths):
-            return node
-        return replace(node, role=role, name=names.setdefault(node, f"{ANONYMOUS}{len(names)}"))
-
-    return visit(expression)
+TILE = 50_000  # rows whose slopes are in memory at once
+BATCH = 16_384  # values of one node, over points and rows, which then stay in the cache
 
 
-class _Node(NamedTuple):
-    value: Any
-    moves: bool  # whether it holds a learned number
-    name: str | None = None
-    operator: Operator | None = None
-    arguments: "tuple[_Node, ...]" = ()
+class _Plan(NamedTuple):
+    centred: Centred
+    linear: list[str]
+    others: list[str]  # that are not held either
 
 
 class Adjustable:
-    """A point holds the values of `names`, which are those of the learned numbers."""
+    """`lowered` is the system's equation as plain arithmetic, or a smoother likeness of it."""
 
-    def __init__(
-        self,
-        expression: Expression,
-        columns: Columns,
-        units: Mapping[str, Unit],
-        unit: Unit,
-        family: Family,
-    ) -> None:
-        self._expression, self._columns, self.family = expression, columns, family
-        self._lowered = lower(expression, units, unit)
-        numbers = {number.name: number for number in learned_in(expression)}
-        self.names, self.start = list(numbers), np.array([n.value for n in numbers.values()])
-        self._positive = np.array([n.role is Role.POS for n in numbers.values()], bool)
+    def __init__(self, system: System, lowered: Expression, columns: Columns, family: Family):
+        self.system, self.family, self.names = system, family, system.names
+        self.start, self.limits = system.point, system.limits
+        self.curve = Curve.of(lowered, self.names, columns, len(family.target))
+        self._plans: dict[frozenset[str], _Plan] = {}
 
-    def at(self, point: Floats) -> Expression:
-        return self._set(self._expression, point)
+    @classmethod
+    def of(cls, system: System, problem: Problem) -> "Adjustable":
+        lowered = lower(system.equation, problem.units, problem.target_unit)
+        return cls(system, lowered, problem.columns, problem.family)
+
+    def under(self, family: Family) -> "Adjustable":
+        """The same equation on the same rows."""
+        other = copy(self)
+        other.family = family
+        return other
+
+    @property
+    def nonlinear(self) -> list[str]:
+        return self._plan(()).others
 
     def values(self, point: Floats) -> Floats:
-        return compute(self._set(self._lowered, point), self._columns) + 0 * self.family.target
+        return self.curve.values(point)
 
-    def normal_equations(self, point: Floats) -> tuple[Floats, Floats]:
-        """Of a step from the point, summed over tiles of rows so that memory stays small."""
-        weights, residual = self.family.working(self.values(point))
-        gram, pull = np.zeros((len(point), len(point))), np.zeros(len(point))
-        for rows in (slice(first, first + TILE) for first in range(0, len(weights), TILE)):
-            slopes = self.slopes(point, rows)
-            gram += (slopes * weights[rows]) @ slopes.T
-            pull += slopes @ (weights[rows] * residual[rows])
-        return gram, pull
+    def slopes(self, point: Floats, rows: slice = ALL) -> Floats:
+        """(names, rows)."""
+        return self.curve.slopes(point, self.names, rows)[1]
 
-    def slopes(self, point: Floats, rows: slice = slice(None)) -> Floats:
-        """(names, rows), by one sweep back from the root; 0 where a slope is not finite."""
-        columns = {name: values[rows] for name, values in self._columns.items()}
+    def tiles(self) -> Iterator[slice]:
+        return (slice(first, first + TILE) for first in range(0, self.curve.rows, TILE))
 
-        def leaf(node: Leaf) -> _Node:
-            learned = isinstance(node, Number) and node.role is not None
-            return _Node(np.asarray(compute(node, columns)), learned, node.name)
+    @np.errstate(all="ignore")
+    def deviances(self, points: Floats) -> Floats:
+        """Of each point. Infinite where any row has no value."""
+        (losses,) = self._batched(lambda x: (self.family.deviances(self.values(x)).sum(1),), points)
+        return np.where(np.isfinite(losses), losses, np.inf)
 
-        def call(operator: Operator, arguments: list[_Node]) -> _Node:
-            value = apply(operator, [each.value for each in arguments], "numpy")
-            if operator in op.COMPARISONS or not any(each.moves for each in arguments):
-                return _Node(value, False)
-            return _Node(value, True, None, operator, tuple(arguments))
+    @np.errstate(all="ignore")
+    def projected(self, points: Floats) -> tuple[Floats, Floats]:
+        """The points with their linear numbers solved for, and their deviances."""
+        plan = self._plan(())
+        if not plan.linear:
+            return points, self.deviances(points)
+        solve = self._projection(plan, points[0]).solve
+        solved, losses = self._batched(solve, plan.centred.inward(points))
+        return plan.centred.outward(solved), np.where(np.isfinite(losses), losses, np.inf)
 
-        slopes = np.zeros((len(self.names), len(self.family.target[rows])))
-        with np.errstate(all="ignore"):
-            pending: list[tuple[_Node, Any]] = [
-                (fold(self._set(self._lowered, point), leaf, call), 1)
-            ]
-            while pending:
-                node, effect = pending.pop()
-                if node.moves and node.operator is None:
-                    slopes[self.names.index(node.name)] += np.where(np.isfinite(effect), effect, 0)
-                movers = (at for at, each in enumerate(node.arguments) if each.moves)
-                pending += [(node.arguments[at], effect * _partial(node, at)) for at in movers]
-        return slopes
-
-    @np.errstate(all="ignore")  # A step that overflows has no finite loss, and is not taken.
+    @np.errstate(all="ignore")
     def fit(
         self,
-        point: Floats,
-        held: int | None = None,
-        steps: int = 50,
-        tolerance: float = 1e-9,
-        bounds: tuple[Floats | float, Floats | float] = (-np.inf, np.inf),
-    ) -> tuple[Floats, float]:
-        """Damped Gauss-Newton, until a step gains under `tolerance` in chi-squared."""
-        family, damping = self.family, 0.0
-        loss = family.deviance(self.values(point))
-        for _ in range(steps if self.names and np.isfinite(loss) else 0):
-            gram, pull = self.normal_equations(point)
-            pinned = ((point <= bounds[0]) & (pull < 0)) | ((point >= bounds[1]) & (pull > 0))
-            free = ~pinned & (np.arange(len(point)) != held)
-            gram, before = gram[np.ix_(free, free)], loss
-            for _ in range(8):
-                trial = point.copy()
-                trial[free] += solve(gram + damping * np.diag(gram.diagonal()), pull[free])
-                trial = np.where(self._positive, np.maximum(trial, point / 10), trial).clip(*bounds)
-                if (new := family.deviance(self.values(trial))) <= loss:
-                    point, loss, damping = trial, new, damping / 10
-                    break
-                damping = max(10 * damping, 1e-4)
-            if family.chi_squared(before, loss, len(point)) < tolerance:
-                break
-        return point, loss
+        points: Floats,
+        steps: int,
+        held: Collection[str] = (),
+        tolerance: float = 1e-12,
+        negligible: float = 0.0,
+        survivors: Sequence[float] = (),
+    ) -> Minima:
+        """The nearest minimum to each point. The first point should be the best that is known.
 
-    def _set(self, expression: Expression, point: Floats) -> Expression:
-        values = dict(zip(self.names, point.tolist(), strict=True))
-        return map_numbers(expression, lambda n: replace(n, value=values[n.name]) if n.role else n)
+        The linear numbers are projected out, which straightens the valleys that the others must
+        follow. Where that is not exact, all numbers then descend together.
+        """
+        plan, (low, high), positive = self._plan(held), self.limits, self.system.positive
+        curve, inner = plan.centred.curve, plan.centred.inward(points)
 
+        def descend(equations: Callable[..., Any], starts: Floats, by: list[str]) -> Minima:
+            at = [self.names.index(name) for name in by]
 
-def _partial(node: _Node, index: int) -> Any:
-    """Exact for arithmetic, whose arguments may differ hugely; else by a central difference."""
-    operator, values = node.operator, [each.value for each in node.arguments]
-    assert operator is not None
-    if operator in (op.ADD, op.SUBTRACT):
-        return -1.0 if index and operator == op.SUBTRACT else 1.0
-    if operator == op.MULTIPLY:
-        return values[1 - index]
-    if operator == op.DIVIDE:
-        return (-node.value if index else 1) / values[1]
-    is_plain = operator.kernel is not None and operator.kernel.rule == "dimensionless"
-    step = 1e-6 * (np.abs(values[index]) + 1e-3 * (is_plain and operator != op.LOG))
-    up, down = (
-        apply(operator, [*values[:index], values[index] + by, *values[index + 1 :]], "numpy")
-        for by in (step, -step)
-    )
-    return (up - down) / (2 * step)
+            def measure(moved: Floats, members: Any) -> NormalEquations:
+                whole = starts[members]
+                whole[:, at] = moved
+                return NormalEquations(*self._batched(partial(equations, by=by), whole))
+
+            found = minimise(
+                measure,
+                starts[:, at],
+                steps,
+                low=low[at],
+                high=high[at],
+                positive=positive[at],
+                tolerance=tolerance,
+                negligible=negligible + 1e-9 * self.family.rounding_error,
+                survivors=survivors,
+            )
+            ends = starts.copy()
+            ends[:, at] = found.points
+            return found._replace(points=ends)
+
+        if plan.linear and curve.rows <= TILE:
+            projection = self._projection(plan, points[0])
+            found = descend(projection.normal_equations, inner, plan.others)
+            solved = self._batched(projection.solve, found.points)[0]
+            is_bounded = (np.isfinite(low) | np.isfinite(high))[np.isin(self.names, plan.linear)]
+            if survivors or (self.family.is_least_squares and not is_bounded.any()):
+                return found._replace(points=plan.centred.outward(solved))
+            inner = np.where((found.losses < self.deviances(points))[:, None], solved, inner)
+        found = descend(partial(self._normal_equations, curve), inner, plan.linear + plan.others)
+        return found._replace(points=plan.centred.outward(found.points))
+
+    def _normal_equations(self, curve: Curve, points: Floats, by: list[str]) -> NormalEquations:
+        whole = curve.slopes(points, by if curve.rows <= TILE else ())
+        weights, pulls = self.family.curvature(whole[0]), self.family.gradient(whole[0])
+        gradient: Any = 0
+        curvature: Any = 0
+        for rows in self.tiles():
+            slopes = whole[1] if curve.rows <= TILE else curve.slopes(points, by, rows)[1]
+            gradient += (slopes @ pulls[:, rows, None])[..., 0]
+            curvature += (slopes * weights[..., None, rows]) @ slopes.mT
+        return NormalEquations(self.family.deviances(whole[0]).sum(axis=1), gradient, curvature)
+
+    def _plan(self, held: Collection[str]) -> _Plan:
+        if (key := frozenset(held)) not in self._plans:
+            free = [each for each in self.system.parameters if each.name not in key]
+            signed = [each.name for each in free if not each.is_positive]
+            unbounded = [e.name for e in free if e.name in signed and np.isinf(e.bounds).all()]
+            centred = Centred(self.curve, unbounded)
+            linear = linear_names(centred.curve.expression, signed)
+            others = [each.name for each in free if each.name not in linear]
+            self._plans[key] = _Plan(centred, linear, others)
+        return self._plans[key]
+
+    def _projection(self, plan: _Plan, best: Floats) -> Projection:
+        family = self.family
+        near = np.full(self.curve.rows, family.baseline) if family.link else family.target
+        if not family.is_least_squares:
+            values = self.values(best)
+            near = values if family.deviance(values) < family.null_deviance else near
+        return Projection(plan.centred.curve, family, plan.linear, self.limits, near)
+
+    def _batched(self, function: Callable[[Floats], Any], points: Floats) -> list[Floats]:
+        size = max(BATCH // self.curve.rows, 1)
+        parts = [function(points[first : first + size]) for first in range(0, len(points), size)]
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]

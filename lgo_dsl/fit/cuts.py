@@ -1,8 +1,5 @@
 """Learned thresholds in comparisons, where the loss is flat and a gradient finds nothing."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
@@ -14,11 +11,11 @@ from lgo_dsl.expression.tree import (
     Operator,
     fold,
     learned_in,
-    map_numbers,
     names_in,
     walk,
 )
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.system import System, with_values
 
 
 def softened(lowered: Expression, columns: Columns, width: float) -> Expression:
@@ -37,26 +34,22 @@ def softened(lowered: Expression, columns: Columns, width: float) -> Expression:
     return fold(lowered, lambda leaf: leaf, soften)
 
 
-def place_steps(
-    lowered: Expression, problem: Problem, bounds: Mapping[str, tuple[float, float]]
-) -> dict[str, float]:
+def place_steps(system: System, lowered: Expression, problem: Problem) -> System:
     """Move each step's threshold to its best gap between rows, with all else held."""
-    placed: dict[str, float] = {}
+    placed = dict(zip(system.names, system.point.tolist(), strict=True))
+    bounds = {each.name: each.bounds for each in system.parameters}
 
     def errors(name: str, value: float) -> Floats:
-        values = placed | {name: value}
-        moved = map_numbers(
-            lowered, lambda n: replace(n, value=values.get(n.name or "", n.value)) if n.role else n
-        )
+        moved = with_values(lowered, placed | {name: value})
         with np.errstate(all="ignore"):
             return np.nan_to_num(
                 problem.family.deviances(compute(moved, problem.columns)), nan=1e300
             )
 
-    for name, argument, current in dict.fromkeys(_steps(lowered)):
-        values = compute(argument, problem.columns)
+    for name, argument in dict.fromkeys(steps_in(lowered)):
+        values = compute(with_values(argument, placed), problem.columns)
         order = np.argsort(values)
-        values, (low, high) = values[order], bounds.get(name, (-np.inf, np.inf))
+        values, (low, high) = values[order], bounds[name]
         middles = (values[:-1] + values[1:]) / 2
         allowed = (values[:-1] < values[1:]) & (middles >= low) & (middles <= high)
         if not allowed.any():
@@ -64,14 +57,15 @@ def place_steps(
         # Each row's error is one of two, as the threshold is above it or below it.
         change = errors(name, 2 * abs(values).max() + 1) - errors(name, -2 * abs(values).max() - 1)
         best = float(middles[allowed][np.cumsum(change[order])[:-1][allowed].argmin()])
-        if errors(name, best).sum() <= errors(name, current).sum() * (1 + 1e-12):
+        if errors(name, best).sum() <= errors(name, placed[name]).sum() * (1 + 1e-12):
             placed[name] = best
-    return placed
+    return system.at(np.array(list(placed.values())))
 
 
-def _steps(lowered: Expression) -> list[tuple[str, Expression, float]]:
+def steps_in(lowered: Expression) -> list[tuple[str, Expression]]:
+    """Each learned threshold's name, with what it is compared with."""
     return [
-        (cut.name, argument, cut.value)
+        (cut.name, argument)
         for call in walk(lowered)
         if isinstance(call, Call) and call.operator in op.ORDERINGS
         for argument, cut in (call.arguments, call.arguments[::-1])

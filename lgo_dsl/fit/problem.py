@@ -78,7 +78,6 @@ class Found:
 
     best: Expression
     others: tuple[Expression, ...] = ()  # candidates for the front
-    params: Mapping[str, Number] = field(default_factory=dict)  # a formula's fitted numbers
     pool: tuple[Expression, ...] = ()  # the top-ranked trees, over which gate usage is counted
     shrunken: bool = False  # whether `best` was fitted to a reference, and not to the rows
     notes: tuple[str, ...] = ()  # what the user should know of how the search went

@@ -1,27 +1,103 @@
-"""A few steps for an equation that is nearly fitted."""
+"""The last steps for an equation that is nearly fitted."""
 
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Expression, Number, map_numbers, walk
+from lgo_dsl.families.family import Family
 from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.cuts import place_steps
+from lgo_dsl.fit.information import Information
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.fit.system import parameterised
+from lgo_dsl.fit.system import System, parameterised
+
+ALTERNATIONS = 20
+DIVERGENT = 30  # times the standard error that a number has with the family's faint prior
 
 
-def refit(expression: Expression, problem: Problem, steps: int = 30) -> Expression:
+def refit(
+    expression: Expression, problem: Problem, steps: int = 30, move_steps: bool = False
+) -> Expression:
     """The same tree, with the same names and roles, and new values for its learned numbers."""
-    named = parameterised(expression, problem.units).equation
-    rows = problem.columns, problem.units, problem.target_unit, problem.family
-    adjustable = Adjustable(named, *rows)
-    fitted = adjustable.at(adjustable.fit(adjustable.start, steps=steps)[0])
+    fit = with_steps_placed if move_steps else descended
+    fitted = fit(parameterised(expression, problem.units), problem, steps).equation
     values = (node.value for node in walk(fitted) if isinstance(node, Number))
     return map_numbers(expression, lambda number: replace(number, value=next(values)))
 
 
 def slopes_of(expression: Expression, problem: Problem) -> Floats:
     """By each learned number: (numbers, rows)."""
-    named = parameterised(expression, problem.units).equation
-    rows = problem.columns, problem.units, problem.target_unit, problem.family
-    adjustable = Adjustable(named, *rows)
+    adjustable = Adjustable.of(parameterised(expression, problem.units), problem)
     return adjustable.slopes(adjustable.start)
+
+
+def descended(system: System, problem: Problem, steps: int, tolerance: float = 1e-10) -> System:
+    if not system.parameters:
+        return system
+    adjustable = Adjustable.of(system, problem)
+    return system.at(_descent(adjustable, adjustable.start, steps, tolerance))
+
+
+def with_steps_placed(system: System, problem: Problem, steps: int = 100) -> System:
+    """The steps' thresholds and the other numbers in turn."""
+    lowered = lower(system.equation, problem.units, problem.target_unit)
+    for _ in range(4):
+        system = descended(system, problem, steps)
+        if (placed := place_steps(system, lowered, problem)) == system:
+            break
+        system = placed
+    return system
+
+
+def settled(system: System, problem: Problem, steps: int = 200) -> System:
+    """A formula as it is delivered."""
+    if not system.parameters:
+        return system
+    return system.at(likeliest(Adjustable.of(system, problem), steps).point)
+
+
+class Likeliest(NamedTuple):
+    point: Floats
+    family: Family  # with its own parameters fitted too, and with its prior only if that is needed
+    deviance: float  # the least that there is without the prior
+    divergent: dict[str, float]  # the numbers that only the prior keeps finite, and their signs
+
+
+@np.errstate(all="ignore")
+def likeliest(adjustable: Adjustable, steps: int) -> Likeliest:
+    """The plain maximum of the likelihood, as other programs give it, if there is one."""
+    kept, penalised = _alternated(adjustable, adjustable.start, steps)
+    point, plain = kept, penalised
+    if adjustable.family.link:
+        point, plain = _alternated(penalised.under(penalised.family.unpenalised), kept, steps)
+    deviance = plain.family.deviance(plain.values(point))
+    if plain is not penalised and np.isfinite(deviance):
+        loose, firm = Information(plain, point), Information(penalised, kept)
+        grown = (loose.errors > DIVERGENT * firm.errors) & ~firm.redundant
+        if grown.any():
+            signs = zip(adjustable.names, np.sign(point - kept).tolist(), grown, strict=True)
+            return Likeliest(kept, penalised.family, deviance, {n: s for n, s, g in signs if g})
+    return Likeliest(point, plain.family, deviance, {})
+
+
+def _alternated(adjustable: Adjustable, point: Floats, steps: int) -> tuple[Floats, Adjustable]:
+    """The numbers and the family's own parameters in turn, until neither moves the other."""
+    for _ in range(ALTERNATIONS):
+        point = _descent(adjustable, point, steps, 1e-14)
+        family, eta = adjustable.family, adjustable.values(point)
+        if not np.isfinite(before := family.deviance(eta)):
+            break
+        adjustable = adjustable.under(family.refitted(eta))
+        if abs(adjustable.family.deviance(eta) - before) <= 1e-9 * before:
+            break
+    return point, adjustable
+
+
+def _descent(adjustable: Adjustable, start: Floats, steps: int, tolerance: float) -> Floats:
+    """To the nearest minimum, or nowhere if that is no better."""
+    points = np.r_[[start], adjustable.fit(start[None], steps, (), tolerance).points]
+    return np.asarray(points[adjustable.deviances(points).argmin()])

@@ -1,63 +1,105 @@
-"""Where the fit of a formula starts: at the scale that the data give each number."""
+"""Where the fit of a formula starts, by the part that each number plays in it.
+
+A rate or a width takes its size from the inputs, a frequency comes from the periodogram of what is
+left to explain, and a location from a row where much is left.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.dimensions import Inference, UnitClash
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.thresholds import thresholds_of
-from lgo_dsl.expression.tree import (
-    Call,
-    Expression,
-    Leaf,
-    Number,
-    Operator,
-    Role,
-    fold,
-    learned_in,
-    map_numbers,
-    walk,
-)
+from lgo_dsl.expression.tree import Call, Expression, Number, Role, learned_in, map_numbers, walk
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.curve import Curve
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.structure import angles_in, learned_names, shifts_in
+from lgo_dsl.fit.waves import Wave, waves_of
 from lgo_dsl.units.unit import ONE, Unit
 
+Mask = NDArray[np.bool_]
 
-def starting_points(
-    problem: Problem,
-    formula: Expression,
-    lowered: Expression,
-    names: list[str],
-    low: Floats,
-    high: Floats,
-    count: int,
-) -> Floats:
-    """(starts, names). A given start is kept in every one, and the first is the plainest guess."""
-    numbers = {number.name: number for number in learned_in(formula)}
-    count = count if any(np.isnan(number.value) for number in numbers.values()) else 1
-    random = np.random.default_rng(problem.seed)
-    scales, cuts = _scales(problem, lowered), _cut_values(problem, formula)
-    points = np.empty((count, len(names)))
-    for index, name in enumerate(names):
-        number, share = numbers[name], np.r_[0.5, random.random(count - 1)]
-        reach = np.where(np.arange(count) % 2, 4, 1.5)  # Half of the starts range widely.
-        sign = np.r_[1, np.where(random.random(count - 1) < 0.35, -1, 1)]
-        draws = scales[name] * 10 ** (reach * (share - 0.5)) * (1 if low[index] >= 0 else sign)
-        if name in cuts:
-            draws = np.nanquantile(cuts[name], 0.02 + 0.96 * share)
-        outside = (draws <= low[index]) | (draws >= high[index])
-        if np.isfinite(span := high[index] - low[index]):
-            inside = low[index] + span * (0.01 + 0.98 * share)
-        else:
-            away = np.abs(draws) + 1e-3 * scales[name]
-            inside = low[index] + away if np.isfinite(low[index]) else high[index] - away
-        points[:, index] = (
-            np.where(outside, inside, draws) if np.isnan(number.value) else number.value
-        )
-    return points
+
+class Starts:
+    def __init__(self, adjustable: Adjustable, problem: Problem) -> None:
+        self._adjustable, self._curve = adjustable, adjustable.curve
+        self._random = np.random.default_rng(problem.seed)
+        lowered, names = self._curve.expression, adjustable.names
+        self._sources = [*self._curve.columns.values(), problem.target]
+        self._powers = _powers(self._curve, problem.family.link is None)
+        self._cuts = _cut_values(problem, adjustable.system.equation)
+        self._shifts = [s for s in shifts_in(lowered) if s.name in adjustable.nonlinear][::-1]
+        self._phases = {name for angle in angles_in(lowered) for name in learned_names(angle)}
+        self.waves = waves_of(self._curve, self._sized(1)[0], adjustable.nonlinear)
+        self._nonlinear = adjustable.nonlinear
+        self._index = {name: index for index, name in enumerate(names)}
+
+    @np.errstate(all="ignore")
+    def draw(self, count: int, residual: Floats, kept: Floats | float = np.nan) -> Floats:
+        """(count, names), the plainest first. Where `kept` is not NaN, its value stays."""
+        random, names = self._random, self._adjustable.names
+        fresh, is_drawn = np.isnan(kept + np.zeros(len(names))), np.isin(names, self._nonlinear)
+        points = self._within_bounds(self._sized(count)) * is_drawn
+        points = np.where(fresh, points.clip(*self._adjustable.limits), kept)
+
+        def put(name: str, values: Floats, where: Mask | bool = True) -> None:
+            index = self._index[name]
+            low, high = (each[index] for each in self._adjustable.limits)
+            chosen = where & fresh[index] & (low < values) & (values < high)
+            points[chosen, index] = values[chosen]
+
+        for name, values in self._cuts.items():
+            put(name, np.nanquantile(values, np.r_[0.5, random.uniform(0.02, 0.98, count - 1)]))
+        for wave in self.waves:
+            put(wave.name, wave.tuned(points, self._cycles(wave, residual, count)))
+        chances = residual**2 + 0.3 * np.mean(residual**2) + 1e-300
+        places = random.choice(len(chances), count, p=chances / chances.sum())
+        for name, total, slope in (each for each in self._shifts if each.name not in self._cuts):
+            # The locations of one component share a row, as the x and y of a peak must.
+            rows = random.integers(len(chances), size=(count, 3))
+            rows[:, 0] = places if not fresh.all() else random.permutation(places)
+            here, one, other = self._curve.part(total).values(points, rows).T
+            beside = (one - other) * random.normal(0, 3, count) * (random.random(count) < 0.3)
+            placed = points[:, self._index[name]] - (here + beside) / slope
+            put(name, placed, (np.arange(count) % 3 > 0) | (name in self._phases))
+        return points
+
+    def _sized(self, count: int) -> Floats:
+        """Each input's size is its mean, its spread, or its value on some row."""
+        random, sizes = self._random, []
+        for values in self._sources:
+            typical = np.abs(values).mean() or 1.0
+            options = typical, values.std(), np.abs(random.choice(values, count))
+            chosen = np.choose(np.r_[0, random.choice([0, 1, 1, 2], count - 1)], options)
+            sizes.append(np.log10(np.where(chosen > 0, chosen, typical)))
+        shape = count, len(self._powers)
+        reach = np.where(np.arange(count) % 2, 2, 0.75)[:, None]  # Half of them range widely.
+        decades, signs = reach * random.uniform(-1, 1, shape), np.sign(random.random(shape) - 0.35)
+        decades[0], signs[0] = 0, 1
+        signs[:, self._adjustable.limits[0] >= 0] = 1
+        scales = (self._powers @ np.array(sizes)).T + decades
+        return np.asarray(signs * 10 ** scales.clip(-300, 300), float)
+
+    def _within_bounds(self, points: Floats) -> Floats:
+        low, high = self._adjustable.limits
+        share = self._random.uniform(0.01, 0.99, points.shape)
+        one_sided = np.where(np.isfinite(low), low + np.abs(points), high - np.abs(points))
+        inside = np.where(np.isfinite(high - low), low + share * (high - low), one_sided)
+        anywhere = np.isfinite(high - low) & (np.arange(len(points)) % 4 == 3)[:, None]
+        return np.where((points <= low) | (points >= high) | anywhere, inside, points)
+
+    def _cycles(self, wave: Wave, residual: Floats, count: int) -> Floats:
+        """Mostly the periodogram's peaks, of which a wave may show its harmonic, as sin² does."""
+        random, peaks = self._random, wave.peaks(residual)
+        ranks = np.r_[0, random.geometric(0.3, count - 1) - 1].clip(max=len(peaks) - 1)
+        cycles = peaks[ranks] / np.r_[1, random.choice([1, 1, 1, 1, 2], count - 1)]
+        anywhere = np.exp(random.uniform(np.log(0.1), np.log(wave.most_cycles), count))
+        return np.where(np.arange(count) % 5 == 4, anywhere, cycles)
 
 
 class _Lenient(Inference):
@@ -66,57 +108,28 @@ class _Lenient(Inference):
             super().equate(found, wanted)
 
 
-def _scales(problem: Problem, lowered: Expression) -> dict[str | None, float]:
-    """Give each column a unit as large as its values: a number's inferred unit is its scale."""
-
-    def own_unit(name: str, values: Floats) -> Unit:
-        typical = float(np.abs(values).mean()) or 1.0
-        return Unit.named(f"of {name}", typical, Unit.base(name, f"of {name}").dimension)
-
+def _powers(curve: Curve, is_measured: bool) -> Floats:
+    """(names, inputs and the target): each number's unit, if every column had one of its own."""
+    bases = [f"column {index}" for index in range(len(curve.columns) + 1)]
+    *inputs, target = (Unit.base(base, base) for base in bases)
     inference = _Lenient()
-    units = {name: own_unit(f"input {name}", problem.columns[name]) for name in problem.units}
-    unknown = {number.name: inference.unknown() for number in learned_in(lowered)}
-    marked = map_numbers(lowered, lambda n: replace(n, unit=unknown[n.name]) if n.role else n)
-    result = ONE if problem.family.link else own_unit("target", problem.target)
-    inference.equate(inference.infer(marked, units).unit, result)
-    scales = dict.fromkeys(unknown, 1.0)
-    for name, unit in unknown.items():
-        with suppress(OverflowError):
-            scales[name] = inference.settle(unit).scale or 1.0
-    return scales
+    unknown = {name: inference.unknown() for name in curve.names}
+    marked = map_numbers(
+        curve.expression, lambda n: replace(n, unit=unknown[n.name or ""]) if n.role else n
+    )
+    found = inference.infer(marked, dict(zip(curve.columns, inputs, strict=True))).unit
+    inference.equate(found, target if is_measured else ONE)
+    dimensions = (dict(inference.settle(unit).dimension) for unit in unknown.values())
+    return np.array([[float(each.get(base, 0)) for base in bases] for each in dimensions])
 
 
-def _cut_values(problem: Problem, formula: Expression) -> dict[str | None, Floats]:
+def _cut_values(problem: Problem, formula: Expression) -> dict[str, Floats]:
     """For each Thr, the values of what it stands on."""
-    values: dict[str | None, Floats] = {}
+    values: dict[str, Floats] = {}
     for call in (node for node in walk(formula) if isinstance(node, Call)):
         for argument, index in thresholds_of(call):
             cut = call.arguments[index]
             if isinstance(cut, Number) and cut.role is Role.THR and not learned_in(argument):
                 found = evaluate(argument, problem.columns, problem.units, cut.unit, problem.rows)
-                values |= {cut.name: found} if np.isfinite(found).any() else {}
+                values |= {cut.name or "": found} if np.isfinite(found).any() else {}
     return values
-
-
-def linear_names(lowered: Expression) -> list[str]:
-    """Learned numbers in which, taken together, the expression is linear."""
-    linear: list[str] = []
-    for name in dict.fromkeys(number.name or "" for number in learned_in(lowered)):
-        linear += [name] * (_degree(lowered, {*linear, name}) <= 1)
-    return linear
-
-
-def _degree(expression: Expression, names: set[str]) -> int:
-    """0, 1, or more than 1 for anything that is not linear."""
-
-    def leaf(node: Leaf) -> int:
-        return int(isinstance(node, Number) and bool(node.role) and node.name in names)
-
-    def call(operator: Operator, degrees: list[int]) -> int:
-        if operator in (op.ADD, op.SUBTRACT, op.NEGATE):
-            return max(degrees)
-        if operator == op.MULTIPLY or (operator == op.DIVIDE and not degrees[1]):
-            return sum(degrees)
-        return 2 * any(degrees)
-
-    return fold(expression, leaf, call)

@@ -34,6 +34,10 @@ class Parameter:
     bounds: tuple[float, float] = (-math.inf, math.inf)  # A Pos stays above 0 besides.
     per: str | None = None  # the category for each level of which it has a value
 
+    @property
+    def is_positive(self) -> bool:
+        return self.role is Role.POS
+
 
 @dataclass(frozen=True)
 class System:
@@ -78,7 +82,7 @@ class System:
 
     @property
     def positive(self) -> np.ndarray:
-        return np.array([each.role is Role.POS for each in self.parameters], bool)
+        return np.array([each.is_positive for each in self.parameters], bool)
 
     def at(self, point: Floats) -> "System":
         values = dict(zip(self.names, point.tolist(), strict=True))

@@ -8,6 +8,7 @@ from lgo_dsl.expression.dimensions import is_unknown
 from lgo_dsl.expression.inlining import MAX_FORMULA_NODES, inlined_size
 from lgo_dsl.expression.thresholds import thresholds_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Role, Variable, map_numbers, walk
+from lgo_dsl.fit.system import Parameter, System
 from lgo_dsl.language.columns import value_in
 from lgo_dsl.language.expressions import ExpressionChecker
 from lgo_dsl.language.holes import share_out_units
@@ -34,7 +35,7 @@ def read_formula(node: Node, names: Names, target: Column) -> Formula:
     roles = _roles(expression)
     level = _level_of_temperature(expression, target)
     numbers: dict[str, Number] = {}
-    bounds: dict[str, tuple[float, float]] = {}
+    parameters: list[Parameter] = []
     for name, param in checker.params.items():
         declared = names.values.resolve(name) if name in names.values else Param(None, {})
         assert isinstance(declared, Param)
@@ -46,15 +47,16 @@ def read_formula(node: Node, names: Names, target: Column) -> Formula:
         }
         role = roles.get(name, param.role)
         low = max(limits.get("min", -math.inf), 0 if role is Role.POS else -math.inf)
-        bounds[name] = low, high = low, limits.get("max", math.inf)
+        high = limits.get("max", math.inf)
         start = limits.get("start", math.nan)
         if low >= high or start < low or start > high:
             place = next(iter(declared.limits.values()))[1]
             raise place.fault(f"'{name}' needs min < max, with its start between them")
         numbers[name] = Number(start, unit, role, name)
+        parameters.append(Parameter(name, bounds=(low, high)))
     holes = (replace(hole, unit=checker.inference.settle(hole.unit)) for hole in checker.holes)
     expression = map_numbers(expression, lambda n: numbers[n.name or ""] if n.role else n)
-    return Formula(expression, bounds, tuple(holes))
+    return Formula(System.of(expression, parameters), tuple(holes))
 
 
 def _roles(expression: Expression) -> dict[str | None, Role]:

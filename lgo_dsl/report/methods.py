@@ -117,6 +117,8 @@ def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]
         yield f"The 95% intervals of {_listed(bounded)} are by profile likelihood."
         if dataset.sampled or dataset.groups is not None:
             yield "A sandwich estimate of variance allowed for the design of the sample."
+        elif fitted.equation.sandwich:
+            yield "The noise was uneven, so a sandwich estimate gave the parameters' variances."
     if any(gate.established is not None for gate in gates):
         given = model.formula and not model.formula.holes
         search = "the choice of any fitted cut" if given else "the search over cuts and inputs"

@@ -21,6 +21,7 @@ from lgo_dsl.report.mathml import typeset
 from lgo_dsl.report.methods import methods
 from lgo_dsl.result import numerals, wording
 from lgo_dsl.result.legend import Legend
+from lgo_dsl.result.params import param_table
 from lgo_dsl.result.records import FittedModel, Result
 from lgo_dsl.spec import Generated, Spec
 
@@ -97,7 +98,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers: list[Any] = [caveat, headline, count_text, matrix_of]
+    helpers: list[Any] = [caveat, headline, count_text, matrix_of, param_table]
     helpers += [numerals.figure, numerals.interval_text, numerals.plural]
     environment.globals |= {each.__name__: each for each in helpers}
     environment.globals |= {"words": wording, "links": LINKS, "most_panels": MOST_PANELS}

@@ -7,6 +7,7 @@ from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.checks import Check
 from lgo_dsl.audit.comparison import Baseline, Difference
 from lgo_dsl.audit.gates import Gate
+from lgo_dsl.audit.params import Covariance, FittedParam
 from lgo_dsl.audit.profile import Profile
 from lgo_dsl.audit.recovery import Recovery, StudyResult
 from lgo_dsl.audit.stability import TermFrequency
@@ -18,17 +19,8 @@ from lgo_dsl.families.family import LINKS, LinkName
 from lgo_dsl.families.kinds import Scores
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Anchor, Column
-from lgo_dsl.units.unit import Unit
 
 FORMAT = 1
-
-
-@dataclass(frozen=True)
-class FittedParam:
-    name: str
-    value: float
-    unit: Unit
-    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +36,8 @@ class Equation:
     link: LinkName | None = None  # with it, `text`, `shown` and `tree` give log-odds or a log rate
     exposure: Expression | None = None  # by which a rate is multiplied
     shrunken: bool = False  # whether its numbers were fitted to a reference, and not to the rows
+    covariance: Covariance = ()  # of the delivered equation's params; None where one has no error
+    sandwich: bool = False  # whether that allows for groups, survey weights or uneven noise
 
     @property
     def prediction(self) -> Expression:

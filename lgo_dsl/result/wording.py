@@ -15,7 +15,7 @@ from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.gaussian import NumberScores
 from lgo_dsl.families.kinds import Scores, headline
 from lgo_dsl.result.numerals import figure
-from lgo_dsl.result.records import Equation, FittedModel, FittedParam
+from lgo_dsl.result.records import Equation, FittedModel
 
 DIFFERENCE = "difference [95% interval]", "seeds ahead", "p", "Cohen's d"
 FRONT_SHOWN, OTHER_TERMS = 5, 6
@@ -54,10 +54,6 @@ def mean_of(target: str, equation: Equation) -> tuple[str, str]:
     link = LINKS[equation.link or ""]
     exposure = "" if equation.exposure is None else f"({text(equation.exposure)}) * "
     return link.mean.format(target), f"{exposure}{link.inverse.name}("
-
-
-def param_text(param: FittedParam) -> str:
-    return f"{figure(param.value, 6)} {param.unit}".rstrip()
 
 
 def difference_cells(difference: Difference) -> list[str]:

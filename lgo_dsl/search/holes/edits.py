@@ -21,9 +21,7 @@ from lgo_dsl.expression.tree import (
     learned_in,
     map_numbers,
 )
-from lgo_dsl.fit.formula import Bounds, bounds_of
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.fit.tape import learned_slots
 from lgo_dsl.search.holes.drafts import Draft
 from lgo_dsl.units.unit import ONE, Unit
 
@@ -68,9 +66,7 @@ def shorter(filling: Expression) -> Iterator[Expression]:
     return rewrites(filling, change)
 
 
-def with_factor_moved_out(
-    draft: Draft, hole: str, problem: Problem, bounds: Bounds
-) -> Iterator[Draft]:
+def with_factor_moved_out(draft: Draft, hole: str, problem: Problem) -> Iterator[Draft]:
     """In k * ?(x) or ?(x) > b, the param can take the filling's factor, and its unit too."""
     terms = [(sign, *_coefficient(term)) for sign, term in signed_terms(draft.fillings[hole])]
     (sign, factor, first), *others = sorted(terms, key=lambda term: term[2] is None)
@@ -84,30 +80,34 @@ def with_factor_moved_out(
         number = replace(number, value=value, unit=ratio if ratio.dimension else ONE)
         parts.append(number if rest is None else op.MULTIPLY(number, rest))
     bare = reduce(op.ADD, parts)
-    takers = _powers_of_hole(draft, hole, factor.unit, problem, bounds)
+    takers = _powers_of_hole(draft, hole, factor.unit, problem)
     for divisor, filling in [(scale, bare), (-scale, op.NEGATE(bare))][: 1 + (scale < 0)]:
         taken = [
             replace(n, value=n.value / np.power(divisor, float(p)), unit=n.unit / factor.unit**p)
             for n, p in takers.items()
         ]
-        if all(bounds_of(n, bounds)[0] <= n.value <= bounds_of(n, bounds)[1] for n in taken):
-            yield draft.filled(hole, filling).with_numbers(taken)
+        moved = draft.filled(hole, filling).with_numbers(taken)
+        point, (low, high) = moved.system.point, moved.system.limits
+        if ((low <= point) & (point <= high)).all():
+            yield moved
 
 
 def _powers_of_hole(
-    draft: Draft, hole: str, unit: Unit, problem: Problem, bounds: Bounds
+    draft: Draft, hole: str, unit: Unit, problem: Problem
 ) -> dict[Number, Fraction]:
     """The numbers that make up for a hole's rescaling, each with the power of it that it follows.
 
     They are found as units are: the hole alone has a dimension, and the result has none.
     """
 
+    bounds = {each.name: each.bounds for each in draft.system.parameters}
+
     def may_change(number: Number) -> bool:
-        unbounded = {*bounds_of(number, bounds)} <= {0, math.inf, -math.inf}
+        unbounded = {*bounds[number.name or ""]} <= {0, math.inf, -math.inf}
         return unit == ONE or (unbounded and (number.unit == ONE or number.is_anonymous))
 
     opened, inference = draft.filled(hole, Variable(hole)).whole, Inference()
-    unknown = {n: inference.unknown() for n in learned_slots(opened) if may_change(n)}
+    unknown = {n: inference.unknown() for n in dict.fromkeys(learned_in(opened)) if may_change(n)}
     marked = map_numbers(opened, lambda n: replace(n, unit=unknown.get(n, ONE)))
     units = {**dict.fromkeys(problem.units, ONE), hole: Unit.base(hole, hole)}
     try:
@@ -116,18 +116,6 @@ def _powers_of_hole(
         return {}
     settled = {number: dict(inference.settle(each).dimension) for number, each in unknown.items()}
     return {number: powers[hole] for number, powers in settled.items() if hole in powers}
-
-
-def with_plain_signs(filling: Expression) -> Expression:
-    """x - 2 * y for x + -2 * y."""
-    match filling:
-        case Call(op.ADD | op.SUBTRACT as joiner, (left, right)):
-            left, number = with_plain_signs(left), _coefficient(right)[0]
-            if number and number.value < 0 and not number.unit.offset:
-                flipped = Draft(right, {}).with_values({number.name or "": -number.value}).frame
-                return (op.SUBTRACT if joiner == op.ADD else op.ADD)(left, flipped)
-            return joiner(left, right)
-    return filling
 
 
 def _coefficient(term: Expression) -> tuple[Number | None, Expression | None]:

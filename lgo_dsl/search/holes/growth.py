@@ -22,15 +22,17 @@ from lgo_dsl.expression.tree import (
     Operator,
     Role,
     Variable,
+    map_numbers,
     replace_nodes,
     substitute,
 )
 from lgo_dsl.fit.cuts import softened
-from lgo_dsl.fit.formula import Bounds
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.holes.drafts import Draft, fit_lowered, thawed
+from lgo_dsl.fit.system import with_values
+from lgo_dsl.search.holes.drafts import Draft, as_filling
 from lgo_dsl.search.holes.edits import rewrites
 from lgo_dsl.search.holes.targets import problem_of_hole
+from lgo_dsl.search.holes.trials import fit_trials
 from lgo_dsl.search.scaling import Scaling
 from lgo_dsl.select.complexity import complexity
 from lgo_dsl.select.criterion import total_length
@@ -48,9 +50,9 @@ class _Sprout(NamedTuple):
 
 
 class Growth:
-    def __init__(self, draft: Draft, hole: Hole, problem: Problem, bounds: Bounds) -> None:
-        self._draft, self._hole, self._bounds = draft, hole, bounds
-        self._problem = problem = problem.sample(ROWS)
+    def __init__(self, draft: Draft, hole: Hole, problem: Problem) -> None:
+        self._draft, self._hole, problem = draft, hole, problem.sample(ROWS)
+        self._problem = problem = problem.linearised(problem.predict(draft.whole))
         columns, units, unit = problem.columns, problem.units, hole.unit.absolute
         now = evaluate(draft.fillings[hole.name], columns, units, hole.unit, problem.rows)
         self._scaling = scaling = Scaling(problem_of_hole(problem, hole, np.nan_to_num(now, nan=1)))
@@ -95,19 +97,18 @@ class Growth:
         """From the best down, with one for each distinct loss."""
         problem, name = self._problem, self._hole.name
         contexts = {id(v): v for _, v in trials}
-        frames = {key: Draft(self._context, {}).with_values(v).frame for key, v in contexts.items()}
+        frames = {key: with_values(self._context, v) for key, v in contexts.items()}
         trees = [_named(tree, name) for tree, _ in trials]
         wholes = [
             substitute(frames[id(v)], {name: t}) for t, (_, v) in zip(trees, trials, strict=True)
         ]
-        fitted, losses = fit_lowered(
-            wholes, self._columns, problem.target, self._operators, self._bounds, FIT_STEPS
-        )
-        shares = losses / (problem.target.var() or 1)
+        rows = replace(problem, columns=self._columns, operators=tuple(self._operators))
+        fitted, losses = fit_trials(wholes, rows, self._draft.declared, FIT_STEPS)
+        shares = losses / (problem.family.null_deviance or 1)
         distinct: dict[str, _Sprout] = {}
         for index in np.argsort(shares, kind="stable")[: 30 * BEAM]:
             values = fitted[index]
-            tree = Draft(trees[index], {}).with_values(values).frame
+            tree = with_values(trees[index], values)
             cost = complexity(tree, problem)
             length = round(total_length(shares[index], cost, problem.rows), 3)
             key = f"{shares[index] + 1e-12:.3e}"
@@ -163,9 +164,10 @@ class Growth:
 
     def _as_draft(self, sprout: _Sprout) -> Draft:
         names = {x.name: v for x, v in zip(self._leaves, self._scaling.variables, strict=True)}
-        filling = self._scaling.to_user(substitute(sprout.tree, names))
+        unnamed = map_numbers(sprout.tree, lambda n: replace(n, name=None) if n.role else n)
+        filling = self._scaling.to_user(substitute(unnamed, names))
         moved = self._draft.filled(self._hole.name, _PLAIN).with_values(sprout.values)
-        return moved.filled(self._hole.name, thawed(filling, self._hole.name, self._problem))
+        return moved.filled(self._hole.name, as_filling(filling, self._hole.name, self._problem))
 
 
 def _free(value: float) -> Number:

@@ -10,21 +10,16 @@ import numpy as np
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import unit_of
+from lgo_dsl.expression.signs import plain_signs
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.thresholds import count_gates, size
-from lgo_dsl.expression.tree import (
-    ANONYMOUS,
-    Expression,
-    Hole,
-    Number,
-    Role,
-    learned_in,
-    walk,
-)
-from lgo_dsl.fit.formula import Bounds, fit_formula, fit_numbers, params_of
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.expression.tree import ANONYMOUS, Expression, Hole, Number, Role, walk
+from lgo_dsl.fit.formula import fit_formula, fit_numbers
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.refit import descended, settled, with_steps_placed
+from lgo_dsl.fit.system import System
 from lgo_dsl.search.holes import edits
-from lgo_dsl.search.holes.drafts import Draft, refitted, thawed, undetermined, with_steps_placed
+from lgo_dsl.search.holes.drafts import Draft, as_filling
 from lgo_dsl.search.holes.growth import Growth
 from lgo_dsl.search.holes.targets import Frame, problem_of_hole
 from lgo_dsl.search.scaling import leaves_of
@@ -42,52 +37,42 @@ MOST_EDITS = 150  # tried at a time
 POLE, TOO_LARGE, NEEDS_UNIT, UNDEFINED = 1, 2, 4, 8  # faults, from the least grave
 
 
-def fill_holes(
-    problem: Problem, formula: Expression, bounds: Bounds, holes: Sequence[Hole], search: Search
-) -> Found:
+@np.errstate(all="ignore")
+def fill_holes(problem: Problem, formula: System, holes: Sequence[Hole], search: Search) -> System:
     """The whole formula, with `search` proposing what goes in each hole."""
     some = problem.sample(SEARCHED_ROWS)
-    with np.errstate(all="ignore"):
-        whole = _Filler(some, formula, bounds, holes, search).run().whole
-    if some.rows < problem.rows or count_gates(whole):
-        refined = fit_formula(problem, whole, bounds).best
-        whole = min(refined, whole, key=lambda each: description_length(each, problem))
-    notes = [
-        f"the data do not fix '{name}': another fitted number can make up for any change in it"
-        for name in undetermined(whole, some)
-    ]
-    if size(whole) > problem.max_size:
-        notes.append(f"with its holes filled, the formula has size {size(whole)}, over max_size")
-    return Found(whole, params=params_of(whole), notes=tuple(notes))
+    whole = _Filler(some, formula, holes, search).run().system
+    fits = [settled(with_steps_placed(whole, problem), problem)]
+    if count_gates(whole.equation):  # One may now be written as a step.
+        fits.insert(0, fit_formula(problem, whole))
+    return min(fits, key=lambda each: description_length(each.equation, problem))
 
 
 class _Filler:
     def __init__(
-        self,
-        problem: Problem,
-        formula: Expression,
-        bounds: Bounds,
-        holes: Sequence[Hole],
-        search: Search,
+        self, problem: Problem, formula: System, holes: Sequence[Hole], search: Search
     ) -> None:
-        self._problem, self._bounds, self._holes, self._search = problem, bounds, holes, search
-        self._room = max(1, (problem.max_size - size(formula)) // len(holes) + 1)
+        self._holes, self._search = holes, search
+        self._room = max(1, (problem.max_size - size(formula.equation)) // len(holes) + 1)
         self._searches_left = ROUNDS * len(holes)
         self._searched: dict[str, Problem] = {}
-        linear = Draft(formula, {hole.name: _linear(hole, problem) for hole in holes})
-        self._best = linear.with_numbers(learned_in(fit_numbers(problem, linear.whole, bounds)))
+        fillings = {hole.name: _linear(hole, problem) for hole in holes}
+        linear = Draft(formula.equation, fillings, formula.parameters)
+        self._best = linear.fitted_as(fit_numbers(problem, linear.system))
+        if np.isfinite(fitted := problem.predict(self._best.whole)).all():
+            problem = replace(problem, family=problem.family.refitted(fitted))
+        self._problem = problem
 
     def run(self) -> Draft:
         frame = Frame(self._best, self._holes, self._problem)
         if len(self._holes) > 1 or frame.params:
-            frame.loosen(self._bounds)
+            frame.loosen()
         self._propose(frame)
         for hole in self._holes:
             if not self._is_done:
-                fits = min(GROWTH_FITS, self._problem.evaluations or GROWTH_FITS) // len(
-                    self._holes
-                )
-                self._consider(Growth(self._best, hole, self._problem, self._bounds).drafts(fits))
+                fits = min(GROWTH_FITS, self._problem.evaluations or GROWTH_FITS)
+                growth = Growth(self._best, hole, self._problem)
+                self._consider(growth.drafts(fits // len(self._holes)))
                 self._shorten(self._pruned)
         for _ in range(1, ROUNDS):
             if not self._is_done:
@@ -99,8 +84,8 @@ class _Filler:
                 "no filling was found whose numbers need no unit; allow more operators or a "
                 "larger budget, or set constants = any"
             )
-        fillings = self._best.fillings.items()
-        return Draft(self._best.frame, {name: edits.with_plain_signs(x) for name, x in fillings})
+        fillings = {name: plain_signs(each) for name, each in self._best.fillings.items()}
+        return replace(self._best, fillings=fillings)
 
     @property
     def _is_done(self) -> bool:
@@ -122,9 +107,12 @@ class _Filler:
         self._searches_left -= 1
         if derived is None or _repeats(derived, self._searched.get(hole.name)):
             return []
-        mean = Number(float(derived.target.mean()), hole.unit)
         if not derived.columns:
-            return [thawed(mean, hole.name, derived)]
+            return [
+                as_filling(
+                    Number(derived.family.baseline, hole.unit, Role.REAL), hole.name, derived
+                )
+            ]
         self._searched[hole.name], budget = derived, self._problem.evaluations
         derived = replace(
             derived,
@@ -138,7 +126,7 @@ class _Filler:
         plain = (
             simplify(x, derived.columns, derived.units, hole.unit, derived.rows) for x in finds
         )
-        return [thawed(each, hole.name, derived) for each in plain]
+        return [as_filling(each, hole.name, derived) for each in plain]
 
     def _pruned(self, draft: Draft) -> Iterator[Draft]:
         for name, filling in draft.fillings.items():
@@ -151,7 +139,7 @@ class _Filler:
         """These may change a hole's unit, so they come last."""
         yield from self._pruned(draft)
         for name in draft.fillings:
-            yield from edits.with_factor_moved_out(draft, name, self._problem, self._bounds)
+            yield from edits.with_factor_moved_out(draft, name, self._problem)
 
     def _shorten(self, changes: Callable[[Draft], Iterable[Draft]]) -> None:
         while not self._problem.out_of_time and self._consider(changes(self._best)):
@@ -159,20 +147,20 @@ class _Filler:
 
     def _consider(self, drafts: Iterable[Draft]) -> bool:
         """Refit the drafts, and keep the best if it beats the one that there is."""
-        problem, bounds = self._problem, self._bounds
+        problem = self._problem
         listed = [d for d in drafts if edits.has_unit(d.whole, problem.target_unit, problem)]
         if not listed:
             return False
         listed = sorted(listed, key=lambda draft: size(draft.whole))[:MOST_EDITS]
-        fitted = refitted(listed, problem, bounds, FIT_STEPS)
+        fitted = [
+            each.fitted_as(descended(each.system, problem, FIT_STEPS, 1e-7)) for each in listed
+        ]
         winner, to_beat = None, (self._faults(self._best), self._length(self._best) - 1e-3)
         for length, draft in sorted(((self._length(d), d) for d in fitted), key=lambda x: x[0]):
             if (0, length) < to_beat and (rank := (self._faults(draft), length)) < to_beat:
                 winner, to_beat = draft, rank
         if winner:
-            (polished,) = refitted(
-                [with_steps_placed(winner, problem, bounds)], problem, bounds, 200
-            )
+            polished = winner.fitted_as(with_steps_placed(winner.system, problem, 200))
             self._best = (
                 polished if (self._faults(polished), self._length(polished)) <= to_beat else winner
             )

@@ -13,7 +13,7 @@ from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, names_in
 from lgo_dsl.families.kinds import Scores, score
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedModel, Run
 from lgo_dsl.select.noise import whole_length
 from lgo_dsl.spec import Spec
@@ -81,10 +81,10 @@ class Assembler:
         outcome = self._outcome(unit, source, problem := job.problem(unit, source, spec, train))
         rivals = [outcome] if source is None else outcomes
         gates = [run.equation.gates for run in runs]
-        found = Found(outcome.best, params=outcome.params, notes=outcome.notes)
         self.notices += outlier_notices(model, outcome, problem, train)
         problem, train = _as_fitted(outcome, problem), train.take(outcome.noise.kept(train.rows))
-        equation = deliver(found, gates, problem, train, spec, model)
+        equation, notices = deliver(outcome.best, gates, problem, train, spec, model)
+        self.notices += [replace(n, message=f"{model.name}: {n.message}") for n in notices]
         # A seed may have had an input that is a copy of another on all rows.
         whole = replace(
             problem, columns=everything.columns, units=spec.units, family=everything.family
@@ -131,7 +131,7 @@ class Assembler:
         spec, train, test = self._job.rows(unit, seed)
         outcome = self._outcome(unit, seed, problem := self._job.problem(unit, seed, spec, train))
         fitted, model = _as_fitted(outcome, problem), self._job.models[unit]
-        equation = describe(outcome.best, outcome.params, fitted, spec, model)
+        equation = describe(outcome.best, fitted, spec, model)
         fit = _scored(equation.tree, spec, train)
         equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
         predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)

@@ -1,22 +1,24 @@
 """From what a search found to the equations that are reported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lgo_dsl.audit.finding import GateFinder
 from lgo_dsl.audit.gates import argument_key
+from lgo_dsl.audit.params import params_of
 from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.calculator import for_calculator
 from lgo_dsl.expression.dimensions import Inference
 from lgo_dsl.expression.rounding import rounded
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, Number, freeze, map_numbers
+from lgo_dsl.expression.tree import Expression, freeze, map_numbers
 from lgo_dsl.families.kinds import score
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.result.records import Equation, FittedParam
+from lgo_dsl.fit.system import System, parameterised
+from lgo_dsl.result.records import Equation
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.select.front import front_of
 from lgo_dsl.spec import Model, Spec
@@ -24,9 +26,7 @@ from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.assessing.digits import as_shown, scale_of
 
 
-def describe(
-    expression: Expression, params: Mapping[str, Number], problem: Problem, spec: Spec, model: Model
-) -> Equation:
+def describe(expression: Expression, problem: Problem, spec: Spec, model: Model) -> Equation:
     inference = Inference()  # No search is trusted with the promise that its units are right.
     inference.equate(inference.infer(expression, problem.units).unit, problem.target_unit)
     if "pi" in (column.name for column in spec.inputs):  # Then the name is the input's.
@@ -44,7 +44,8 @@ def describe(
     gates = gate_finder(problem, spec, model).gates(tree)
     shown, gates = as_shown(tree, gates, problem, model.formula)
     fit = score(problem.family, problem.predict(tree))
-    fitted = tuple(FittedParam(name, number.value, number.unit) for name, number in params.items())
+    declared = model.formula.system.names if model.formula else []
+    fitted = params_of(system_of(expression, spec, model), declared)
     exposure = spec.target.exposure and for_calculator(spec.target.exposure, spec.units, ONE)
     latex = equation_latex(spec.target.name, shown, family.link, exposure)
     return Equation(
@@ -61,6 +62,13 @@ def describe(
     )
 
 
+def system_of(expression: Expression, spec: Spec, model: Model) -> System:
+    """With the names under which its fitted numbers are reported."""
+    declared = model.formula.system.parameters if model.formula else ()
+    taken = [each.name or "" for each in (*spec.inputs, spec.target, *spec.constants)]
+    return parameterised(expression, spec.units, declared, taken)
+
+
 def gate_finder(problem: Problem, spec: Spec, model: Model) -> GateFinder:
     preferred = {argument_key(anchor.argument): anchor.unit for anchor in spec.anchors}
     rows = problem.columns, problem.units, problem.target_unit, problem.rows
@@ -75,5 +83,5 @@ def describe_front(
     others = [each for each in others if size(each) != delivered.size]
     some = problem.sample(SAMPLED_ROWS)
     front = front_of([delivered.tree, *others], some)
-    rest = [describe(e, {}, problem, spec, model) for e in front if size(e) != delivered.size]
+    rest = [describe(e, problem, spec, model) for e in front if size(e) != delivered.size]
     return tuple(sorted([delivered, *rest], key=lambda equation: equation.size))

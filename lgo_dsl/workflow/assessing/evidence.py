@@ -11,49 +11,54 @@ from lgo_dsl.audit.examining import Examiner
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.audit.profile import Profile, profile_of
 from lgo_dsl.audit.stability import incidences
+from lgo_dsl.audit.uncertainty import Uncertainty
 from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.errors import Notice
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.elementary import ELEMENTARY
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.expression.tree import Number, Variable
-from lgo_dsl.fit.adjusting import thaw
-from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.expression.tree import Expression, Number, Variable
+from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation
 from lgo_dsl.select.copies import Duplicate
 from lgo_dsl.spec import Anchor, Model, Spec, units_of
 from lgo_dsl.units.unit import ONE
-from lgo_dsl.workflow.assessing.equations import describe, gate_finder
+from lgo_dsl.workflow.assessing.equations import describe, gate_finder, system_of
 
 
 def deliver(
-    found: Found,
+    best: Expression,
     runs: Sequence[Sequence[Gate]],
     problem: Problem,
     dataset: Dataset,
     spec: Spec,
     model: Model,
-) -> Equation:
+) -> tuple[Equation, list[Notice]]:
     """`problem` has the rows of `dataset`, and `runs` the gates that each seed found."""
-    equation = describe(found.best, found.params, problem, spec, model)
+    equation = describe(best, problem, spec, model)
     if not equation.gates and not equation.params:
-        return equation
-    formula, family = model.formula, problem.family
-    fitted = found.best if formula else thaw(equation.tree, problem.units)
-    if formula and not found.notes:  # No note says that it needed the penalty.
-        family = family.unpenalised
-    design = dataset.sampled, dataset.groups
-    cohort = Cohort(problem.columns, problem.units, problem.target_unit, family, *design)
+        return equation, []
+    formula, system = model.formula, system_of(best, spec, model)
+    design = dataset.sampled, dataset.groups, spec.target.errors in ("constant", "relative")
+    cohort = Cohort(problem.columns, problem.units, problem.target_unit, problem.family, *design)
+    uncertainty = Uncertainty(system, cohort, bool(formula)) if system.parameters else None
+    if uncertainty and formula:
+        cohort = uncertainty.cohort
     searched = 0 if formula and not formula.holes else len(problem.units)
-    examiner = Examiner(fitted, cohort, formula.bounds if formula else {}, searched)
-    sites, gates = gate_finder(problem, spec, model).sites(fitted), []
+    examiner = Examiner(uncertainty, cohort, searched)
+    sites, gates = gate_finder(problem, spec, model).sites(system.equation), []
     shares = incidences(equation.gates, runs, profile_on([equation.gates], dataset, {}))
     with np.errstate(all="ignore"):
         for gate, share in zip(equation.gates, shares, strict=True):
             # The reported gate is the same but for rounding in its last digits.
             site = min(sites, key=lambda each: _distance(each.gate, gate))
             gates.append(replace(examiner.gate(site._replace(gate=gate)), incidence=share))
-        params = [replace(each, interval=examiner.param(each.name)) for each in equation.params]
-    return replace(equation, gates=tuple(gates), params=tuple(params))
+    equation = replace(equation, gates=tuple(gates))
+    if not uncertainty:
+        return equation, []
+    params, covariance, notices = uncertainty.estimates(equation.params, examiner.cuts)
+    sandwich = uncertainty.is_sandwich
+    return replace(equation, params=params, covariance=covariance, sandwich=sandwich), notices
 
 
 def _distance(one: Gate, other: Gate) -> tuple[bool, bool, float]:

@@ -11,6 +11,7 @@ from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
+from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.families.regression import regress
@@ -22,7 +23,6 @@ from lgo_dsl.search.finding import find, with_noise
 from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.working import working_problem
 from lgo_dsl.select.clustering import design_effect
 from lgo_dsl.select.copies import Duplicate, duplicates
 from lgo_dsl.select.criterion import choose
@@ -83,7 +83,9 @@ def search(
         found, noise = find(METHODS[model.search], sample, errors)
     if sample.rows < problem.rows:
         noise = diagnosed(found.best, noise, problem, errors)
-        found = on_all_rows(found, noise.of(problem), formula.bounds if formula else None)
+        found = on_all_rows(
+            found, noise.of(problem), formula.system.parameters if formula else None
+        )
     if formula and (failed := int(np.isnan(problem.predict(found.best)).sum())):
         message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
         raise fault(model.place, message, "leave them out with `where`, or give its params a start")
@@ -99,15 +101,10 @@ def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:
 
 def _fitted(formula: Formula, method: Method, problem: Problem, _: object) -> Found:
     if not formula.holes:
-        return fit_formula(problem, formula.expression, formula.bounds)
-    fill = partial(propose, method)
-    found = fill_holes(
-        working_problem(problem, ()), formula.expression, formula.bounds, formula.holes, fill
-    )
-    if problem.family.is_least_squares:
-        return found
-    fitted = fit_formula(problem, found.best, formula.bounds)
-    return replace(fitted, notes=found.notes + fitted.notes)
+        return Found(fit_formula(problem, formula.system).equation)
+    whole = fill_holes(problem, formula.system, formula.holes, partial(propose, method)).equation
+    note = f"with its holes filled, the formula has size {size(whole)}, over max_size"
+    return Found(whole, notes=(note,) if size(whole) > problem.max_size else ())
 
 
 def _published(problem: Problem) -> Found:

@@ -37,7 +37,6 @@ class Task(NamedTuple):
 class Outcome:
     best: Expression
     others: tuple[Expression, ...]
-    params: dict[str, Number]
     pool_gates: tuple[int, ...]
     trials: tuple[Trial, ...]
     notes: tuple[str, ...]
@@ -105,7 +104,6 @@ class Job:
         outcome = Outcome(
             found.best,
             found.others,
-            dict(found.params),
             tuple(map(count_gates, found.pool)),
             getattr(found, "trials", ()),
             found.notes,

@@ -1,0 +1,146 @@
+"""The standard errors and 95% intervals of an equation's numbers, or why there are none."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lgo_dsl.audit.cohort import Cohort
+from lgo_dsl.audit.intervals import REGULAR, Interval
+from lgo_dsl.audit.params import Covariance, FittedParam, Flag, cautions
+from lgo_dsl.audit.profiling import ProfileLikelihood
+from lgo_dsl.audit.variance import variance_of
+from lgo_dsl.errors import Notice
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.tree import Call, learned_in, walk
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.information import Information
+from lgo_dsl.fit.refit import likeliest
+from lgo_dsl.fit.system import System
+
+QUADRATIC_ROWS = 100_000  # above which the profile of a smooth number is taken to be a parabola
+# How far from a parabola a profile may be, and not be followed. A search may have many numbers.
+FORMULA_SLACK, SEARCH_SLACK = 0.01, 0.1
+
+
+class Estimates(NamedTuple):
+    params: tuple[FittedParam, ...]
+    covariance: Covariance
+    notices: list[Notice]
+
+
+class Uncertainty:
+    """About the maximum of the likelihood, from which a search's shrunken values may differ."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, system: System, cohort: Cohort, is_formula: bool) -> None:
+        self._system, self._is_formula = system, is_formula
+        best = likeliest(cohort.adjustable(system), 50 if cohort.rows <= QUADRATIC_ROWS else 8)
+        self._point, self._divergent, self._least = best.point, best.divergent, best.deviance
+        self.cohort = cohort = replace(cohort, family=best.family)
+        adjustable = cohort.adjustable(system)
+        self._plain: Adjustable = adjustable.under(best.family.unpenalised)
+        (low, high), names, eta = (
+            system.limits,
+            np.array(system.names),
+            adjustable.values(best.point),
+        )
+        self._at_bound = names[(best.point <= low) | (best.point >= high)].tolist()
+        self._information = Information(adjustable, best.point, self._at_bound)
+        calls = (node for node in walk(adjustable.curve.expression) if isinstance(node, Call))
+        compared = {n.name for c in calls if c.operator in op.COMPARISONS for n in learned_in(c)}
+        self._steps = [name for name in names[~self._information.moves] if name in compared]
+        numbers = self._information.rank + len(self._steps)
+        self._dispersion = best.family.dispersion(self._least, numbers)
+        self._variance = variance_of(self._information, cohort, eta, numbers)
+        self._failure = self._failure_of(adjustable, numbers)
+
+    @property
+    def is_sandwich(self) -> bool:
+        return self._variance.is_sandwich
+
+    @np.errstate(all="ignore")
+    def interval(self, name: str | None, critical: float = REGULAR) -> Interval | None:
+        """By profile likelihood. An end is infinite where the rows set no limit."""
+        index, information = self._system.names.index(name or ""), self._information
+        own, value = information.errors[index], float(self._system.point[index])
+        if self._failure or information.redundant[index] or not own > 0:
+            return None
+        # So a linear fit has Student's interval, and a sandwich's where that is used.
+        width = stdtrit(self._variance.freedom[index], 0.975) * math.sqrt(critical / REGULAR)
+        reach = float(width * self._variance.errors[index])
+        along = information.root @ (information.root[index] / own) / own
+        profile = ProfileLikelihood(self._plain, self._point, index, along, self._least)
+        low, high = (
+            self._end(profile, index, side * reach, (reach / own) ** 2) for side in (-1, 1)
+        )
+        if self._is_formula and self._is_a_gain(self._least - profile.lowest):
+            self._failure = "a better fit lies near the one that was found"
+        return min(low, value), max(high, value)
+
+    def estimates(self, params: Sequence[FittedParam], cuts: Mapping[str, Interval]) -> Estimates:
+        """`cuts` has the intervals of the steps' thresholds, which have no standard error."""
+        intervals = [cuts.get(each.name) or self.interval(each.name) for each in params]
+        done = [self._estimate(*each) for each in enumerate(zip(params, intervals, strict=True))]
+        with np.errstate(all="ignore"):
+            matrix = self._variance.root @ self._variance.root.T
+        known = np.array([each.error is not None for each in done])
+        matrix = np.where(np.outer(known, known), matrix, np.nan)
+        covariance = tuple(tuple(map(_finite, row)) for row in matrix.tolist())
+        redundant = [p.name for p, x in zip(params, self._information.redundant, strict=True) if x]
+        notices = list(cautions(done, () if self._failure else redundant))
+        if self._failure:
+            notices.append(Notice("fit", f"{self._failure}, so no interval is given"))
+        notices = [each for each in notices if self._is_formula or each.code == "separation"]
+        return Estimates(tuple(done), covariance, notices)
+
+    def _estimate(self, index: int, found: tuple[FittedParam, Interval | None]) -> FittedParam:
+        param, interval = found
+        ends = (None, None) if self._failure or not interval else tuple(map(_finite, interval))
+        flag: Flag | None = None
+        if param.name in self._at_bound:
+            flag = "bound"
+        elif self._failure:
+            flag = "fit"
+        elif param.name in self._divergent:
+            flag = "separation"
+        elif None in ends and param.name not in self._steps:
+            flag = "unidentified"
+        has_error = not flag and param.name not in self._steps
+        error = _finite(self._variance.errors[index]) if has_error else None
+        shown = None if ends == (None, None) else (ends[0], ends[1])
+        return replace(param, error=error, interval=shown, flag=flag)
+
+    def _end(self, profile: ProfileLikelihood, index: int, reach: float, rise: float) -> float:
+        centre, drift = float(self._point[index]), self._divergent.get(self._system.names[index], 0)
+        low, high = (float(each[index]) for each in self._system.limits)
+        if drift * reach > 0:
+            return high if reach > 0 else low
+        is_exact = rise <= self._plain.family.rounding_error
+        if is_exact or (self.cohort.rows > QUADRATIC_ROWS and not drift):
+            return min(max(centre + reach, low), high)
+        slack = FORMULA_SLACK if self._is_formula else SEARCH_SLACK
+        end = profile.parabolic_end(reach, rise, slack)
+        return profile.end(reach, rise) if end is None or drift else end
+
+    def _failure_of(self, adjustable: Adjustable, numbers: int) -> str | None:
+        family, eta = adjustable.family, adjustable.values(self._point)
+        if not family.link and family.count - numbers < 1:
+            return "the fit has as many numbers as rows, which leaves none to measure the noise"
+        if self._is_a_gain(self._information.gain):
+            return "the fit did not converge (an input far from 0 may need a constant subtracted)"
+        if self._is_formula and self._is_a_gain(family.deviance(eta) - family.null_deviance):
+            return "the formula fits the rows worse than a constant does"
+        return None
+
+    def _is_a_gain(self, deviance: float) -> bool:
+        family = self._plain.family
+        least = REGULAR * self._dispersion + 1e-12 * family.null_deviance + family.rounding_error
+        return not deviance <= least
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,84 @@
+"""The covariance of an equation's numbers: the model's own, or a sandwich where that would fail."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from lgo_dsl.audit.cohort import Cohort
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.information import Information
+
+PLAINLY = 0.005  # the chance that even noise is taken for uneven
+FEW = 10  # rows or groups: a variance that rests on fewer may not be less than the model's
+
+
+class Variance(NamedTuple):
+    root: Floats  # the covariance is root @ root.T
+    freedom: Floats  # of each number's variance
+    is_sandwich: bool = False
+
+    @property
+    def errors(self) -> Floats:
+        return np.asarray(np.hypot.reduce(self.root, axis=1, initial=0))
+
+
+def variance_of(information: Information, cohort: Cohort, eta: Floats, numbers: int) -> Variance:
+    family = cohort.family
+    deviance = family.deviance(eta)
+    freedom = np.full(len(information.root), np.inf if family.link else family.count - numbers)
+    own = Variance(information.root * np.sqrt(family.dispersion(deviance, numbers)), freedom)
+    is_given = cohort.is_simple and (cohort.stated_errors or family.link)
+    if is_given or not information.rank or deviance <= family.rounding_error:
+        return own
+    rows = _Rows(information, cohort, eta)
+    return own if cohort.is_simple and not rows.are_uneven(eta) else rows.sandwich(own)
+
+
+class _Rows:
+    """Weighted, and along directions on each of which the information is 1."""
+
+    def __init__(self, information: Information, cohort: Cohort, eta: Floats) -> None:
+        weights, residual = cohort.family.working(eta)
+        self._root, self._cohort = information.root, cohort
+        self._slopes = np.hstack(list(information.whitened())) * np.sqrt(weights)
+        self._errors = residual * np.sqrt(weights)
+        is_counted = cohort.groups is None and not cohort.sampled
+        self._copies = cohort.family.weights if is_counted else 1.0
+
+    def are_uneven(self, eta: Floats) -> bool:
+        """Glejser's test: whether errors grow with the mean, or with a row's say in a number."""
+        copies = self._cohort.family.weights
+        spare = 1 - np.einsum("kr,kr->r", self._slopes, self._slopes) / copies
+        copies = copies * (spare > 1e-6)  # A row with a number of its own has no error.
+        sizes = np.abs(self._errors) / np.sqrt(np.maximum(copies * spare, 1e-300))
+
+        def score(values: Floats) -> float:
+            covariance = np.cov(values, sizes * (copies > 0), aweights=copies, ddof=0)
+            return float(covariance[0, 1] ** 2 / covariance.diagonal().prod() * copies.sum())
+
+        says = (self._say(each) / self._cohort.family.weights for each in self._root if each.any())
+        scores = np.nan_to_num([score(eta), *map(score, says)] if copies.any() else [0])
+        return bool(2 * len(scores) * ndtr(-np.sqrt(scores.max())) < PLAINLY)
+
+    def sandwich(self, own: Variance) -> Variance:
+        """With Bell and McCaffrey's allowance for leverage, and Satterthwaite's freedom."""
+        cohort, copies = self._cohort, self._copies
+        groups = np.arange(cohort.rows)
+        if cohort.groups is not None:
+            groups = np.unique(cohort.groups, return_inverse=True)[1]
+        scores = np.array([np.bincount(groups, each * self._errors) for each in self._slopes])
+        pulls = np.einsum("kr,kr->r", self._slopes, scores[:, groups])
+        leverages = np.bincount(groups, pulls**2) / ((scores**2).sum(axis=0) + 1e-300) / copies
+        scores /= np.sqrt(np.maximum(1 - leverages, 1e-6) * copies)
+        shares = (np.bincount(groups, self._say(each)) for each in self._root)
+        units = np.array([each.sum() ** 2 / np.sum(each**2 / copies) for each in shares])
+        freedom = np.fmin(np.fmax(units - 1, 1), own.freedom)
+        found = Variance(self._root @ np.linalg.qr(scores.T, mode="r").T, freedom, True)
+        raised = np.where((units < FEW) & (found.errors < own.errors), own.errors, 0)
+        extra = np.sqrt(np.nan_to_num(1 - (found.errors / raised) ** 2).clip(0))[:, None]
+        return found._replace(root=np.hstack([found.root, extra * own.root]))
+
+    def _say(self, direction: Floats) -> Floats:
+        """Each row's share of the variance of one number."""
+        return np.asarray((direction / np.hypot.reduce(direction) @ self._slopes) ** 2)
