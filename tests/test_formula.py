@@ -26,7 +26,8 @@ def test_keplers_constant_has_its_unit(user, shared):
 def test_a_primitives_threshold_is_fitted_and_audited(user, shared):
     fitted = user.run(shared / "examples" / "dose.lgo")
     (gate,), (row,) = fitted.equation["gates"], fitted.model["audit"]
-    assert (fitted.params["top"], units_of(fitted)) == (pytest.approx(90, rel=0.01), {"top": "%"})
+    assert fitted.params == pytest.approx({"top": 90, "cut1": 12, "b1": 2}, rel=0.02)
+    assert units_of(fitted) == {"top": "%", "cut1": "mg", "b1": ""}
     assert (gate["threshold"], gate["unit"]) == (pytest.approx(12, rel=0.01), "mg")
     assert gate["width"] == pytest.approx(4 * 12 / 2, rel=0.02)  # A Hill curve's slope is n / 4k.
     assert (row["anchor"], row["band"], row["incidence"]) == (12, "green", 1)

@@ -10,6 +10,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.information import Information
 
 PLAINLY = 0.005  # the chance that even noise is taken for uneven
+MATERIAL = 0.1  # of a standard error; on many rows, far less is beyond chance
 FEW = 10  # rows or groups: a variance that rests on fewer may not be less than the model's
 
 
@@ -32,7 +33,11 @@ def variance_of(information: Information, cohort: Cohort, eta: Floats, numbers: 
     if is_given or not information.rank or deviance <= family.rounding_error:
         return own
     rows = _Rows(information, cohort, eta)
-    return own if cohort.is_simple and not rows.are_uneven(eta) else rows.sandwich(own)
+    if cohort.is_simple and not rows.are_uneven(eta):
+        return own
+    sandwich = rows.sandwich(own)
+    matters = (np.abs(sandwich.errors - own.errors) > MATERIAL * own.errors).any()
+    return sandwich if matters or not cohort.is_simple else own
 
 
 class _Rows:
