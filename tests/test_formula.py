@@ -16,8 +16,9 @@ def units_of(fitted):
 
 
 def test_keplers_constant_has_its_unit(user, shared):
-    fitted = user.run(shared / "examples" / "kepler.lgo")
-    a, period = np.loadtxt(shared / "data" / "kepler.csv", delimiter=",", skiprows=1).T
+    spec, table = (shared / "examples" / "kepler.lgo").read_text(), shared / "data" / "kepler.csv"
+    fitted = user.run(spec.replace("P: [day]", "P: [day] { errors = constant }"), "--data", table)
+    a, period = np.loadtxt(table, delimiter=",", skiprows=1).T
     assert fitted.params["k"] == pytest.approx(period @ a**1.5 / (a**3).sum())
     assert fitted.params["k"] == pytest.approx(365.25, rel=0.005)
     assert units_of(fitted) == {"k": "day/au^1.5"}
