@@ -47,6 +47,14 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def run_postgres():
+    from programs import postgres_server
+
+    with postgres_server() as run:
+        yield run
+
+
 @dataclass
 class Outcome:
     status: int

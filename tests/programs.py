@@ -2,19 +2,31 @@
 
 import csv
 import ctypes
+import os
 import re
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+import tempfile
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import openpyxl
 import pytest
 
 _LIBRARIES = count()
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A workbook's cell with a number format, or with an error value."""
+
+    value: float | str
+    format: str = "General"
 
 
 def needs(program):
@@ -46,7 +58,7 @@ def run_c(code, arguments):
 
 
 def run_sql(query, columns, kind=""):
-    names = ", ".join('"' + header.replace('"', '""') + f'" {kind}' for header in columns)
+    names = ", ".join(f"{_name(header)} {kind}" for header in columns)
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE data ({names})")
         marks = ", ".join("?" * len(columns))
@@ -54,14 +66,78 @@ def run_sql(query, columns, kind=""):
         return np.array([value for (value,) in database.execute(query)], dtype=float)
 
 
+def _name(header):
+    return '"' + header.replace('"', '""') + '"'
+
+
+def _load(columns, number):
+    """SQL that makes the table. A column has the type `number` unless it holds text."""
+
+    def literal(cell):
+        return "NULL" if cell is None else "'" + str(cell).replace("'", "''") + "'"
+
+    names = ", ".join(
+        f"{_name(header)} {'TEXT' if any(isinstance(cell, str) for cell in cells) else number}"
+        for header, cells in columns.items()
+    )
+    rows = ", ".join(f"({', '.join(map(literal, row))})" for row in rows_of(columns))
+    return f"CREATE TEMPORARY TABLE data ({names}); INSERT INTO data VALUES {rows};"
+
+
+def run_duckdb(query, table, number="DOUBLE"):
+    """`table` is a mapping, or a CSV file whose types DuckDB is to find."""
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 2}) as database:
+        if isinstance(table, dict):
+            database.execute(_load(table, number))
+        else:
+            database.read_csv(str(table), header=True, sep=",", quotechar='"').create("data")
+        return np.array([value for (value,) in database.execute(query).fetchall()], dtype=float)
+
+
+@contextmanager
+def postgres_server():
+    """A server of its own, on a socket in a temporary folder. It gives a function like run_sql."""
+    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
+    if not (initdb := next(filter(None, found), None)):
+        pytest.skip("PostgreSQL is absent")
+    programs = Path(initdb).resolve().parent
+    owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root.
+    with tempfile.TemporaryDirectory() as folder:  # Only its owner may enter pytest's own.
+
+        def run(program, *arguments, script=""):
+            how = {"user": owner, "cwd": folder, "env": {"PGCLIENTENCODING": "UTF8"}}
+            command = [programs / program, *arguments]
+            done = subprocess.run(command, input=script.encode(), capture_output=True, **how)
+            assert done.returncode == 0, done.stderr.decode()
+            return done.stdout.decode()
+
+        def run_postgres(query, columns, number="DOUBLE PRECISION"):
+            options = "-XqAt", "-vON_ERROR_STOP=1", "-Pnull=nan", "-h", folder, "postgres", "tests"
+            lines = run("psql", *options, script=f"{_load(columns, number)}\n{query}")
+            return np.array(lines.split(), dtype=float)
+
+        if owner:
+            shutil.chown(folder, owner)
+        run("initdb", "-Ddata", "-Utests", "-Atrust", "-EUTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-Ddata", "-llog", "-o", f"-F -h '' -k '{folder}'")
+        try:
+            yield run_postgres
+        finally:
+            run("pg_ctl", "stop", "-Ddata", "-mimmediate")
+
+
 def run_excel(*cases):
     """The values of each (formula, columns), from one start of LibreOffice. An error is NaN."""
     for index, (formula, columns) in enumerate(cases):
         book = openpyxl.Workbook()
         for number, row in enumerate([list(columns), *rows_of(columns)], 1):
-            book.active.append([*row, formula.strip().replace("$A2", f"$A{number}")])
-            for cell in book.active[number][: len(row) + (number == 1)]:
-                cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type
+            values = [cell.value if isinstance(cell, Shown) else cell for cell in row]
+            book.active.append([*values, formula.strip().replace("$A2", f"$A{number}")])
+            for given, cell in zip(row, book.active[number], strict=False):
+                if isinstance(given, Shown):
+                    cell.number_format = given.format
+                elif isinstance(given, str):
+                    cell.data_type = "s"
         book.active.cell(1, len(columns) + 1, "prediction")
         book.save(f"sheet{index}.xlsx")
     books = [f"sheet{index}.xlsx" for index in range(len(cases))]

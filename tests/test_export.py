@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import pytest
 from conftest import Fitted, User
-from programs import needs, run_c, run_excel, run_sql
+from programs import needs, run_c, run_duckdb, run_excel, run_sql
 from scipy.special import expit
 
 from lgo_dsl.export.formats import export
@@ -20,7 +20,7 @@ from lgo_dsl.result.store import load
 NAN = np.nan
 HEADERS = [
     *("E", "I", "S", "N", "beta", "lambda", "exec", "e", "exp", "model", "np", "pi", "x_1", "NAN"),
-    *("heart rate", "heart_rate", "A1BG-AS1", "HbA1c (%)", "ΔT", "R&D", "2nd", "身長", "Größe"),
+    *("heart rate", "heart_rate", "A1BG-AS1", "HbA1c (5%)", "ΔT", "R&D", "2nd", "身長", "Größe"),
     *(
         '"""+1/0+"""',
         "\\input{x} $^_~#",
@@ -46,8 +46,8 @@ class Case:
     coded: dict = field(default_factory=dict)  # the binary columns as C takes them
     symbols: dict | None = None  # the columns as SymPy takes them, where it can
 
-    def export(self, name):
-        return export(opened(self.fitted.folder), self.model, None, name)
+    def export(self, name, dialect=None):
+        return export(opened(self.fitted.folder), self.model, None, name, dialect)
 
     def agrees(self, values):
         return values == pytest.approx(self.expected, rel=1e-11, abs=1e-200, nan_ok=True)
@@ -60,7 +60,9 @@ def opened(folder):
 
 def write_table(columns, name):
     with open(name, "w", encoding="utf-8", newline="") as file:  # noqa: PTH123
-        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+        csv.writer(file, lineterminator="\n").writerows(
+            [columns, *zip(*columns.values(), strict=True)]
+        )
     return name
 
 
@@ -101,7 +103,7 @@ def every_operator(user):
     ]
     fitted = user.run("\n".join(['use lgo, eml\ndata "data.csv"\ninput *\ntarget y', *models]))
     rows = [(0.3, 0.7), (0.5, 0.5), (-8, 0.2), (-2, 3), (0, 0), (0, -1), (2.5, 0), (800, 1)]
-    rows += [(-800, 2), (None, 0.5), (0.5, None)]
+    rows += [(-800, 2), (None, 0.5), (0.5, None), (1, None), (None, 0)]
     u, v = map(list, zip(*rows, strict=True))
     table = write_table({"u": u, "v": v}, "new.csv")
     for index, model in enumerate(fitted.result["models"]):
@@ -109,6 +111,7 @@ def every_operator(user):
         columns = {name: values for name, values in {"u": u, "v": v}.items() if name in read}
         expected = user.predict(fitted, table, "--model", f"m{index}")
         assert np.isfinite(expected[:2]).all()
+        assert np.isnan(expected[-2:][["v" in read, "u" in read]]).all()
         yield Case(fitted, columns, expected, f"m{index}")
 
 
@@ -145,6 +148,9 @@ def domains(user):
         "1 / (1 + abs(x / 1.5)^200.5)": [1, 1, 1, 0],
         "min(1 / x, x + 2) + (1 / x > x)": [-1, 3, 3.0005, 0.01],
         "log(sigmoid(-9 * x))": [*np.log(expit([9, 0, -0.0045])), NAN],
+        "1^x + 1^log(x) + sqrt(x)^0": [NAN, 3, 3, 3],
+        "exp(-7 * x) * sigmoid(-7 * x) / 1e30": [np.exp(-7 * v) * expit(-7 * v) / 1e30 for v in x],
+        "sigmoid(1 / (-2 * x))": [expit(0.5), 0, 0, expit(-0.005)],
         "(x + 1) / x > 1.5": [0, 1, 1, 0],
         "atan(inverse)": [-np.pi / 4, NAN, np.arctan(2000), np.arctan(0.01)],
         "1 / (x + 3 * cosh(10 * x))": [*(1 / (v + 3 * np.cosh(10 * v)) for v in x[:3]), 0],
@@ -209,6 +215,14 @@ def a_constant(user):
     yield Case(fitted, {"x": [1, 2]}, np.full(2, -1.5e-30), symbols={"x": [1, 2]})
 
 
+def many_inputs_with_fills(user):
+    names = [f"input{n}" for n in range(30)]
+    user.table({name: [1, 3] for name in names} | {"y": [1, 2]})
+    model = f"model m {{ formula = {' + '.join(names)}; seeds = 1; test = 0 }}"
+    fitted = user.run(f'data "data.csv" {{ missing = median }}\ninput *\ntarget y\n{model}')
+    yield Case(fitted, {name: [1, None, "high"] for name in names}, np.array([30, 60, NAN]))
+
+
 KINDS = awkward_text, every_operator, steep_gates_and_ties, domains, gaps_and_labels
 KINDS += labels_that_differ_in_case, comparisons_of_steps, a_constant
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
@@ -262,16 +276,29 @@ def test_sql(user, cases, kind, stored_as):
         assert case.agrees(run_sql(case.export("sql"), columns, stored_as)), case.model
 
 
+@every_kind
+def test_duckdb(user, cases, kind):
+    for case in cases(kind):
+        columns = {"e_1" if name == "e" else name: cells for name, cells in case.columns.items()}
+        assert case.agrees(run_duckdb(case.export("sql", "duckdb"), columns)), case.model
+
+
+@every_kind
+def test_postgres(user, cases, kind, run_postgres):
+    for case in cases(kind):
+        assert case.agrees(run_postgres(case.export("sql", "postgres"), case.columns)), case.model
+
+
 @needs("soffice")
 def test_excel_whatever_the_order_of_the_columns(user, cases):
-    every = [case for kind in KINDS for case in cases(kind)]
+    every = [case for kind in (*KINDS, many_inputs_with_fills) for case in cases(kind)]
     sheets = [(case.export("excel"), dict(reversed(case.columns.items()))) for case in every]
     wrong = [
-        (formula, values, case.expected)
-        for case, (formula, _), values in zip(every, sheets, run_excel(*sheets), strict=True)
+        (case.model, values, case.expected)
+        for case, values in zip(every, run_excel(*sheets), strict=True)
         if not case.agrees(values)
     ]
-    assert wrong == []
+    assert not wrong, wrong
 
 
 def test_a_flag_in_the_predictions_is_one_cell_of_text(user):

@@ -147,9 +147,9 @@ class Model:
         """The equation, to stand inside a mathematics environment."""
         return self._equation.latex
 
-    def export(self, format: str) -> str:
-        """What `lgo-dsl export` prints."""
-        return formats.export(self._result._record, self.name, self._size, format)
+    def export(self, format: str, dialect: str | None = None) -> str:
+        """What `lgo-dsl export` prints. The format sql has dialects."""
+        return formats.export(self._result._record, self.name, self._size, format, dialect)
 
     @property
     def _schema(self) -> records.Schema:

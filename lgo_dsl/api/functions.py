@@ -12,13 +12,13 @@ import sympy
 from lgo_dsl.data.table import from_columns
 from lgo_dsl.errors import InputError
 from lgo_dsl.export.code import Program
+from lgo_dsl.export.reading import Reading
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import apply
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, fold
 from lgo_dsl.result.schema import Schema
-from lgo_dsl.spec import Column
-from lgo_dsl.workflow.loading.reading import read_columns
+from lgo_dsl.workflow.predict import read_cells
 
 
 def sympy_expression(equation: Expression, schema: Schema) -> Any:
@@ -51,7 +51,7 @@ def jax_function(equation: Expression, schema: Schema) -> Callable[[Mapping[str,
     program = Program.of(equation, schema)
 
     def function(columns: Mapping[str, Any]) -> Any:
-        values = {name: _read(each.column, columns, schema) for name, each in program.read.items()}
+        values = {name: _read(each, columns, schema) for name, each in program.read.items()}
 
         def leaf(node: Leaf) -> Any:
             if isinstance(node, Level):
@@ -84,27 +84,31 @@ def _codes(labels: tuple[str, ...]) -> dict[str, float]:
     return {label: float(label if numbers else place) for place, label in enumerate(labels)}
 
 
-def _read(column: Column, columns: Mapping[str, Any], schema: Schema) -> Any:
-    key = next((each for each in (column.header, column.name) if each in columns), None)
-    if key is None:
+def _read(reading: Reading, columns: Mapping[str, Any], schema: Schema) -> Any:
+    column = reading.column
+    names = reading.header, column.header, column.name
+    if (key := next((each for each in names if each in columns), None)) is None:
         raise InputError(f"the columns have no '{column.header}'")
-    given, codes = columns[key], _codes(schema.labels.get(column.name, ()))
-    # What JAX is not tracing may hold words or units, and is read as `predict` reads it.
+    given, codes = columns[key], _codes(reading.labels)
+    # What JAX is not tracing may hold words, dates or units, and is read as `predict` reads it.
     if not isinstance(given, jax.Array) and (
-        hasattr(type(given), "magnitude") or np.asarray(given).dtype.kind in "OUS"
+        hasattr(type(given), "magnitude") or np.asarray(given).dtype.kind in "OUSMm"
     ):
         table = from_columns("the data", {column.header: given})
-        read = read_columns(table, schema.dialect, [column], schema.labels)[column.name]
-        if codes:
-            read = np.array([codes.get(each, np.inf) if each else np.nan for each in read])
-        values = jnp.asarray(read)
-    else:
-        values = 1.0 * jnp.asarray(given)
-        if column.positive and _is_number(column.positive):
-            values = _call(op.EQUAL, [values, float(column.positive)])
-    if (fill := schema.fills.get(column.name)) is not None:
-        values = jnp.where(
-            jnp.isnan(values), codes[fill] if isinstance(fill, str) else fill, values
-        )
-    known = jnp.isin(values, jnp.array(list(codes.values()))) if codes else True
-    return jnp.where(known, values, jnp.nan)
+        read = read_cells(table, schema, [column])[column.name].values
+        return jnp.asarray([codes.get(each, np.nan) for each in read] if codes else read)
+    values = 1.0 * jnp.asarray(given)
+    missing = jnp.isnan(values) | jnp.isin(values, jnp.array(reading.gap_codes))
+    if codes:
+        values = jnp.where(jnp.isin(values, jnp.array(list(codes.values()))), values, jnp.nan)
+    elif column.kind == "binary":
+        one, zero = (_code_of(reading, value) for value in (1, 0))
+        other = 0.0 if reading.truth is None else jnp.nan
+        values = jnp.where(values == one, 1.0, jnp.where(values == zero, 0.0, other))
+    fill = codes[reading.fill] if isinstance(reading.fill, str) else reading.fill
+    return jnp.where(missing, jnp.nan if fill is None else fill, values)
+
+
+def _code_of(reading: Reading, value: int) -> float:
+    """The number that stands for 1 or 0 in a binary column: its label, if that is a number."""
+    return next((float(each) for each in reading.meaning(value) if _is_number(each)), value)

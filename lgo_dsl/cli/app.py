@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that --help answers at once."""
 
+import errno
 import sys
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -37,6 +39,9 @@ DecimalOption = Annotated[
     Literal[".", ","] | None,
     typer.Option("--decimal", metavar="MARK", help="The decimal mark, where it is in doubt."),
 ]
+OutOption = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="Write UTF-8 to a file.")
+]
 PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE.py", help="Load a local plugin.")
 ]
@@ -61,16 +66,25 @@ def init(
     target: Annotated[str, typer.Option(metavar="HEADER", help="The column to predict.")],
     sheet: SheetOption = None,
     decimal: DecimalOption = None,
+    out: OutOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file of --out.")] = False,
     plugin: PluginFiles = None,
 ) -> None:
     """Print a starter spec for a table."""
+    from lgo_dsl.cli.output import deliver, require_not_read
     from lgo_dsl.cli.terminal import warn
     from lgo_dsl.spec import Dialect
     from lgo_dsl.workflow.starter import starter_spec
 
-    text, notices = starter_spec(data, target, Dialect(decimal=decimal, sheet=sheet))
+    require_not_read(out, data)
+    if out and out.is_file() and out.stat().st_size and not force:
+        raise InputError(f"{out} exists, and may hold your own edits; --force overwrites it")
+    # The spec names its table as seen from its own folder.
+    folder, table = (out.parent, data.absolute()) if out and out.parent.is_dir() else (Path(), data)
+    with chdir(folder):
+        text, notices = starter_spec(table, target, Dialect(decimal=decimal, sheet=sheet))
     warn(notices)
-    print(text, end="")
+    deliver(text, out)
 
 
 @app.command()
@@ -127,12 +141,19 @@ def predict(
     size: SizeOption = None,
     sheet: SheetOption = None,
     decimal: DecimalOption = None,
+    out: OutOption = None,
     plugin: PluginFiles = None,
 ) -> None:
     """Write a prediction for each row of a table, as CSV."""
-    from lgo_dsl.cli.predicting import predict_command
+    from lgo_dsl.cli.output import deliver, require_not_read
+    from lgo_dsl.cli.predicting import predictions_csv
+    from lgo_dsl.cli.terminal import warn
 
-    predict_command(run, data, model, size, sheet, decimal, _plugins(context, plugin))
+    require_not_read(out, run, data)
+    loaded = _plugins(context, plugin)
+    text, notices = predictions_csv(run, data, model, size, sheet, decimal, loaded)
+    deliver(text, out)
+    warn(notices)
 
 
 @app.command()
@@ -144,16 +165,22 @@ def export(
     ],
     model: ModelOption = None,
     size: SizeOption = None,
+    dialect: Annotated[
+        str | None, typer.Option(metavar="D", help="Of SQL: sqlite (default), postgres or duckdb.")
+    ] = None,
+    out: OutOption = None,
     plugin: PluginFiles = None,
 ) -> None:
     """Print a fitted equation in another format."""
+    from lgo_dsl.cli.output import deliver, require_not_read
     from lgo_dsl.cli.terminal import warn
     from lgo_dsl.result.store import load
 
+    require_not_read(out, run)
     warn((result := load(run, _plugins(context, plugin))).cautions)
     from lgo_dsl.export import formats  # Only now, so that a refusal does not wait for SymPy.
 
-    print(formats.export(result, model, size, format), end="")
+    deliver(formats.export(result, model, size, format, dialect), out)
 
 
 @app.command()
@@ -198,7 +225,18 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="lgo-dsl")
+        try:
+            app(prog_name="lgo-dsl")
+        finally:
+            sys.stdout.flush()  # Now, while a failure can still get a message.
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE):
+            raise
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try its buffer again on the way out.
+        if error.errno != errno.EPIPE:
+            print(f"error: cannot write the output: {error.strerror}", file=sys.stderr)
+        sys.exit(2)
     except InputError as error:
         print(error if isinstance(error, SpecError) else f"error: {error}", file=sys.stderr)
         sys.exit(2)

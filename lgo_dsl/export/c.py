@@ -1,17 +1,19 @@
 """A model as a C99 function. A user's text enters only as an escaped string or comment."""
 
 import re
+from collections.abc import Iterable
 
 from lgo_dsl.export.code import (
     COMMON,
     Program,
-    Reading,
     from_templates,
+    labels_of,
     one_line,
     terms,
     title,
     write,
 )
+from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
 from lgo_dsl.result.records import Equation
@@ -22,14 +24,14 @@ _TEMPLATES = {
     **{each: f"{each.name}({{}})" for each in (*COMMON, op.LOG)},
     **{each: f"lgo_{name}({{}}, {{}})" for each, name in _TESTS.items()},
     op.ABS: "fabs({})",
-    op.POWER: "pow({}, {})",
+    op.POWER: "lgo_power({}, {})",
     op.MIN: "lgo_min({}, {})",
     op.MAX: "lgo_max({}, {})",
     op.SIGMOID: "lgo_sigmoid({})",
 }
-# Unlike C's own comparisons, fmin and fmax, these pass a NaN on.
+# Unlike C's own comparisons, fmin, fmax and pow, these pass a NaN on.
 _OF_TWO = {name: f"x {each.name} y" for each, name in _TESTS.items()}
-_OF_TWO |= {"min": "fmin(x, y)", "max": "fmax(x, y)"}
+_OF_TWO |= {"min": "fmin(x, y)", "max": "fmax(x, y)", "power": "pow(x, y)"}
 _HELPERS = {
     **{
         f"lgo_{name}": f"static double lgo_{name}(double x, double y) "
@@ -38,35 +40,51 @@ _HELPERS = {
     },
     "lgo_sigmoid": "static double lgo_sigmoid(double x) { return 1 / (1 + exp(-x)); }\n",
     "lgo_finite": "static double lgo_finite(double x) { return isfinite(x) ? x : NAN; }\n",
-    "lgo_place": """
-/* The place of a text in a list that ends in NULL, spaces around it aside; NaN if it has none. */
-static double lgo_place(const char *text, const char *const list[], int keep_case)
+    "lgo_among": r"""
+static const char *lgo_after_spaces(const char *text)
 {
-    for (int place = 0; list[place]; place++) {
-        const unsigned char *a = (const unsigned char *)(text ? text : "");
-        const unsigned char *b = (const unsigned char *)list[place];
-        while (isspace(*a)) a++;
-        while (*b && (keep_case ? *a == *b : tolower(*a) == tolower(*b))) a++, b++;
-        while (isspace(*a)) a++;
-        if (!*a && !*b) return place;
+    for (;;) {
+        text += strspn(text, " \t\n\v\f\r");
+        if (!strncmp(text, "\302\240", 2)) text += 2;
+        else if (!strncmp(text, "\342\200\257", 3) || !strncmp(text, "\343\200\200", 3)) text += 3;
+        else return text;
     }
-    return NAN;
+}
+
+/* Whether a cell has this label. Stray spaces and line breaks do not count, and 1.0 is 1. */
+static int lgo_has(const char *cell, const char *label, int keep_case)
+{
+    int is_whole = *label && !label[strspn(label, "-0123456789")];
+    for (cell = lgo_after_spaces(cell ? cell : ""); *label; label++) {
+        int lowered = !keep_case && *cell >= 'A' && *cell <= 'Z' ? *cell - 'A' + 'a' : *cell;
+        if (*label == ' ' && lgo_after_spaces(cell) > cell) cell = lgo_after_spaces(cell);
+        else if (lowered == *label) cell++;
+        else return 0;
+    }
+    if (is_whole && (*cell == '.' || *cell == ',') && cell[1] == '0')
+        cell += 1 + strspn(cell + 1, "0");
+    return !*lgo_after_spaces(cell);
+}
+
+static double lgo_among(const char *cell, const char *const labels[], int keep_case)
+{
+    while (*labels && !lgo_has(cell, *labels, keep_case)) labels++;
+    return *labels != NULL;
 }
 """,
 }
 
 
 def c_function(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema)
+    program = Program.of(equation.prediction, schema).with_levels_joined()
     names = program.identifiers("x_")  # No keyword or macro starts so.
 
     def leaf(node: Leaf) -> str:
         if isinstance(node, Number):
             return repr(float(node.value))
         if isinstance(node, Level):
-            labels = program.read[node.name].labels
-            place = labels.index(node.label) if node.label in labels else -1
-            return f"lgo_is(place_{names[node.name]}, {place} {_comment(node.label)})"
+            name, reading = names[node.name], program.read[node.name]
+            return f"(known_{name} * {_among(name, labels_of(node), reading.keeps_case)})"
         return names[node.name]
 
     def code(expression: Expression) -> str:
@@ -83,19 +101,23 @@ def c_function(equation: Equation, schema: Schema) -> str:
     return (
         "/* A model exported by lgo-dsl. Pass NAN or NULL for a missing value.\n"
         "   The result is NaN where a row has no prediction. */\n\n"
-        f"#include <ctype.h>\n#include <math.h>\n#include <stddef.h>\n\n{helpers}\n"
+        f"#include <math.h>\n#include <string.h>\n\n{helpers}\n"
         f"{_comment(title(equation, schema))}\n"
         f"double predict(\n{listed or '    void'})\n{{\n{statements}}}\n"
     )
 
 
 def _parameter(reading: Reading, name: str) -> str:
-    column = reading.column
-    about = {
-        "number": f", in {column.unit}" if column.unit.factors else "",
-        "category": f", one of: {', '.join(reading.labels)}",
-        "binary": f", 1 for {column.positive}, else 0" if column.positive else ", 1 or 0",
-    }[column.kind]
+    column, about = reading.column, ""
+    if column.kind == "category":
+        about = f", one of: {', '.join(reading.labels)}"
+    elif column.kind == "binary":
+        one, zero = ("/".join(reading.meaning(value)) or "the other label" for value in (1, 0))
+        about = f", 1 for {one}, 0 for {zero}, and -1 for any other label"
+    elif column.origin:
+        about = ", in seconds since 1970-01-01 00:00:00, as a time_t counts"
+    elif column.unit.factors:
+        about = f", in {column.unit}"
     kind = "const char *" if column.kind == "category" else "double "
     return f"    {kind}{name} {_comment(reading.header + about)}"
 
@@ -104,20 +126,22 @@ def _read(reading: Reading, name: str) -> list[str]:
     fill, lines = reading.fill, []
     if reading.column.kind == "category":
         if isinstance(fill, str):
-            place = f"lgo_place({name}, {_list(reading.gaps)}, 0)"
-            lines.append(f"if (!isnan({place})) {name} = {_string(fill)};")
-        place = f"lgo_place({name}, {_list(list(reading.labels))}, {reading.keeps_case:d})"
-        return [*lines, f"double place_{name} = {place};"]
+            lines.append(f"if ({_among(name, reading.gaps)}) {name} = {_string(fill)};")
+        known = _among(name, reading.labels, reading.keeps_case)
+        return [*lines, f"double known_{name} = {known} ? 1 : NAN;"]
     lines += [f"if ({name} == {code!r}) {name} = NAN;" for code in reading.gap_codes]
+    if reading.column.origin:
+        lines.append(f"{name} = ({name} - ({reading.origin!r})) / {reading.column.unit.scale!r};")
     if fill is not None:
         lines.append(f"if (isnan({name})) {name} = {fill!r};")
     if reading.column.kind == "binary":
-        lines.append(f"if ({name} != 0 && {name} != 1) {name} = NAN;")
-    return lines
+        return [*lines, f"if ({name} != 0 && {name} != 1) {name} = NAN;"]
+    return [*lines, f"{name} = lgo_finite({name});"]
 
 
-def _list(texts: list[str]) -> str:
-    return f"(const char *[]){{{', '.join([*map(_string, texts), 'NULL'])}}}"
+def _among(name: str, labels: Iterable[str], keep_case: bool = False) -> str:
+    listed = ", ".join([*map(_string, spellings(labels, keep_case)), "NULL"])
+    return f"lgo_among({name}, (const char *[]){{{listed}}}, {keep_case:d})"
 
 
 def _string(text: str) -> str:

@@ -1,18 +1,19 @@
-"""What every export to code shares: how columns are read, plain arithmetic, and its brackets."""
+"""What every export to code shares: plain arithmetic, and its brackets."""
 
 import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
-from lgo_dsl.data.cells import MISSING_LABELS, TRUTH
 from lgo_dsl.data.dataset import needed_by
 from lgo_dsl.errors import InputError
+from lgo_dsl.export.reading import Reading
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.lowering import lower
+from lgo_dsl.expression.signs import terms_of
 from lgo_dsl.expression.tree import (
-    Call,
     Expression,
     Leaf,
+    Level,
     Number,
     Operator,
     fold,
@@ -22,10 +23,10 @@ from lgo_dsl.expression.tree import (
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.result.wording import mean_of
-from lgo_dsl.spec import Column, canonical_label, keeps_case, units_of
+from lgo_dsl.spec import units_of
 
 SUM, PRODUCT, SIGN, ATOM = range(4)
-# C, SQL and spreadsheets call these as we do.
+# C and spreadsheets call these as we do.
 COMMON = (
     *(op.SQRT, op.EXP, op.SIN, op.COS, op.TAN, op.ASIN, op.ACOS, op.ATAN),
     *(op.SINH, op.COSH, op.TANH),
@@ -34,40 +35,22 @@ _INFIX = {op.ADD: SUM, op.SUBTRACT: SUM, op.MULTIPLY: PRODUCT, op.DIVIDE: PRODUC
 _Code = tuple[str, int]  # and how tightly it binds
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How `predict` reads a column's cells."""
+@dataclass(frozen=True, slots=True)
+class _AnyLevel(Level):
+    """1 where a category has its label, or one of these others."""
 
-    column: Column
-    labels: tuple[str, ...]  # of a category
-    keeps_case: bool
-    gaps: list[str]  # the labels that mean missing, in lower case
-    gap_codes: list[float]  # the numbers that do, such as -999
-    fill: float | str | None
+    others: tuple[str, ...]
 
-    @staticmethod
-    def of(column: Column, schema: Schema) -> "Reading":
-        labels = schema.labels.get(column.name, ())
-        declared = [canonical_label(each).casefold() for each in schema.dialect.missing_values]
-        numbers = (each for each in declared if re.fullmatch(r"-?[0-9]*[.,]?[0-9]+", each))
-        return Reading(
-            column,
-            labels,
-            column.kind == "category" and keeps_case(labels, schema.dialect),
-            sorted({*MISSING_LABELS, *declared}),
-            [float(each.replace(",", ".")) for each in numbers],
-            schema.fills.get(column.name),
-        )
 
-    @property
-    def header(self) -> str:
-        return self.column.header or ""
+def labels_of(level: Level) -> tuple[str, ...]:
+    return (level.label, *level.others) if isinstance(level, _AnyLevel) else (level.label,)
 
-    def meaning(self, value: int) -> list[str]:
-        """The labels of a binary column for 1 or 0. None are listed for "any but the positive"."""
-        if self.column.positive is not None:
-            return [self.column.positive] * value
-        return [label for label, truth in TRUTH.items() if truth == value]
+
+def _levels_joined(operator: Operator, arguments: list[Expression]) -> Expression:
+    match operator, arguments:
+        case op.OR, [Level() as first, Level() as second] if first.name == second.name:
+            return _AnyLevel(first.name, first.label, (*labels_of(first)[1:], *labels_of(second)))
+    return operator(*arguments)
 
 
 @dataclass(frozen=True)
@@ -86,6 +69,15 @@ class Program:
             {c.name: lower(c.definition, units, c.unit) for c in needed if c.definition},
             lower(equation, units, schema.target.unit),
         )
+
+    def with_levels_joined(self) -> "Program":
+        """With g == "a" or g == "b" as one leaf, whose labels `labels_of` gives."""
+
+        def joined(expression: Expression) -> Expression:
+            return fold(expression, lambda leaf: leaf, _levels_joined)
+
+        derived = {name: joined(definition) for name, definition in self.derived.items()}
+        return Program(self.read, derived, joined(self.value))
 
     def inlined(self, change: Callable[[Expression], Expression] = lambda x: x) -> Expression:
         """The value in terms of the columns that are read, with each definition changed first."""
@@ -122,11 +114,7 @@ def one_line(text: str) -> str:
 
 def terms(expression: Expression) -> list[Expression]:
     """A long sum in the order in which it is computed, to be written one term a line."""
-    later: list[Expression] = []
-    while isinstance(expression, Call) and expression.operator in (op.ADD, op.SUBTRACT):
-        operator, (expression, last) = expression.operator, expression.arguments
-        later.append(last if operator == op.ADD else op.NEGATE(last))
-    return [expression, *reversed(later)]
+    return [term if sign > 0 else op.NEGATE(term) for sign, term in terms_of(expression)]
 
 
 def write(

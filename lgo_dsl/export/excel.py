@@ -1,19 +1,22 @@
 """A model as one spreadsheet formula for row 2, which finds its columns by the headers in row 1."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from lgo_dsl.errors import InputError
-from lgo_dsl.export.code import COMMON, Program, Reading, from_templates, write
+from lgo_dsl.export.code import COMMON, Program, from_templates, labels_of, write
 from lgo_dsl.export.limits import IF, with_limits
+from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import number_text
 from lgo_dsl.expression.tree import Leaf, Level, Number, Operator
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
+from lgo_dsl.spec import is_time
 
 MAX_LENGTH, MAX_DEPTH, MAX_STRING = 8192, 64, 255  # Excel's own limits
+_DAY, _YEAR_2000 = 86_400, 946_684_800  # in seconds, the year since 1970
 _RELATIONS = {each: each.name for each in op.ORDERINGS} | {op.EQUAL: "=", op.UNEQUAL: "<>"}
 _TEMPLATES = {
     **{each: f"{each.name.upper()}({{}})" for each in (*COMMON, op.ABS)},
@@ -26,37 +29,39 @@ _TEMPLATES = {
 
 
 def excel_formula(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema)
-    headers = [column.header.casefold() for column in schema.inputs if column.header]
-    cells = {
-        name: _cell(reading.header, headers.count(reading.header.casefold()) > 1)
-        for name, reading in program.read.items()
-    }
+    program = Program.of(equation.prediction, schema).with_levels_joined()
+    cells = {name: _cell(reading) for name, reading in program.read.items()}
 
     def leaf(node: Leaf) -> str:
         if isinstance(node, Number):
             return _number(node.value)
         reading, cell = program.read[node.name], cells[node.name]
         if isinstance(node, Level):
-            return _indicator(cell, [node.label], reading.fill == node.label, reading)
+            labels = labels_of(node)
+            return f"IF({_holds(cell, labels, reading.fill in labels, reading)},1,0)"
         if reading.column.kind == "binary":
-            return _indicator(cell, reading.meaning(1), reading.fill == 1, reading)
-        if isinstance(reading.fill, float):
-            return f"IF({_is_number(cell, reading)},{cell},{_number(reading.fill)})"
-        return cell
+            return f"IF({_holds(cell, reading.meaning(1), reading.fill == 1, reading)},1,0)"
+        return _value(cell, reading)
 
-    formula = write(program.inlined(with_limits), leaf, _function)
     # A spreadsheet would read a blank as 0, and an unknown label as one that is not asked for.
-    checks = [_check(cells[name], reading) for name, reading in program.read.items()]
-    formula = f"=IF(AND({','.join(checks)}),{formula},NA())" if checks else f"={formula}"
-    bare = re.sub(r'"[^"]*"', "", formula)
-    depth = max(accumulate((sign == "(") - (sign == ")") for sign in bare))
-    if len(formula) > MAX_LENGTH or depth > MAX_DEPTH:
-        raise InputError(
-            f"this formula has {len(formula):,} characters and {depth} levels, and Excel takes "
-            f"{MAX_LENGTH:,} and {MAX_DEPTH}; choose a smaller equation with --size"
-        )
-    return formula + "\n"
+    full, brief = (
+        ",".join(check(cells[name], reading) for name, reading in program.read.items())
+        for check in (_check, _brief_check)
+    )
+    limited, plain = (
+        write(v, leaf, _function) for v in (program.inlined(with_limits), program.inlined())
+    )
+    # Each shorter form leaves some rare rows without a prediction, and gives none a wrong one.
+    for checks, formula in ((full, limited), (full, plain), (brief, plain)):
+        formula = f"=IF(AND({checks}),{formula},NA())" if checks else f"={formula}"
+        bare = re.sub(r'"[^"]*"', "", formula)
+        depth = max(accumulate((sign == "(") - (sign == ")") for sign in bare))
+        if len(formula) <= MAX_LENGTH and depth <= MAX_DEPTH:
+            return formula + "\n"
+    raise InputError(
+        f"this formula has {len(formula):,} characters and {depth} levels, and Excel takes "
+        f"{MAX_LENGTH:,} and {MAX_DEPTH}; choose a smaller equation with --size"
+    )
 
 
 def _function(operator: Operator, arguments: list[str]) -> str:
@@ -72,50 +77,91 @@ def _function(operator: Operator, arguments: list[str]) -> str:
     return f"IF({exponent}=0,1,IF(AND({base}<0,MOD({exponent},1)>0),NA(),{power}))"
 
 
-def _cell(header: str, has_twin: bool) -> str:
+def _cell(reading: Reading) -> str:
+    return f"OFFSET($A2,0,{_place(reading)}-1)"
+
+
+def _place(reading: Reading) -> str:
     """MATCH is quick, but ignores case, knows wildcards and tells a number from its text."""
-    if has_twin or not re.search(r"[^\W\d_]", header) or re.search(r"[*?~]", header):
-        place = f"SUMPRODUCT(EXACT($1:$1,{_string(header)})*COLUMN($1:$1))"
-    else:
-        place = f"MATCH({_string(header)},$1:$1,0)"
-    return f"OFFSET($A2,0,{place}-1)"
+    header = reading.header
+    if reading.twins[1:] or not re.search(r"[^\W\d_]", header) or re.search(r"[*?~]", header):
+        return f"SUMPRODUCT(EXACT($1:$1,{_string(header)})*COLUMN($1:$1))"
+    return f"MATCH({_string(header)},$1:$1,0)"
 
 
 def _check(cell: str, reading: Reading) -> str:
-    """Whether a cell can be used. Even with a fill, it cannot if its column is absent."""
-    found, known = f"ISREF({cell})", reading.labels or (*reading.meaning(1), *reading.meaning(0))
+    """Whether a cell can be used. An absent column is no gap, and is never filled."""
+    fills, found = reading.fill is not None, f"{_place(reading)}>0"
     if reading.column.kind == "number":
-        return _is_number(cell, reading) if reading.fill is None else found
-    if reading.column.positive is not None:
-        return f"NOT({_is_gap(cell, reading)})" if reading.fill is None else found
-    if reading.fill is None:
-        return _among(cell, known, reading)
-    return f"{found},OR({_among(cell, known, reading)},{_is_gap(cell, reading)})"
+        usable = _is_number(cell, reading)
+        if fills:
+            is_gap = f"LOWER(TRIM({cell}))={_array(reading.gaps)}"
+            return f"IF(ISNA({cell}),{found},OR(IFERROR({usable},0),{is_gap}))"
+        return f"{usable},NOT({_is_code(cell, reading)})" if reading.gap_codes else usable
+    if reading.truth is None:
+        return found if fills else f"NOT({_among(cell, reading.gaps, reading)})"
+    return f"{found},NOT(ISERR({cell}))," * fills + _holds(cell, reading.known, fills, reading)
+
+
+def _brief_check(cell: str, reading: Reading) -> str:
+    """It takes no text in a number's cell."""
+    if reading.column.kind != "number" or reading.column.origin:
+        return _check(cell, reading)
+    if reading.fill is not None:
+        return f'OR(ISNUMBER({cell}),{cell}="")'
+    return f"ISNUMBER({cell})" + f",NOT({_is_code(cell, reading)})" * bool(reading.gap_codes)
 
 
 def _is_number(cell: str, reading: Reading) -> str:
-    tests = [f'IFERROR({cell},"")<>{_number(code)}' for code in reading.gap_codes]
-    return f"AND(ISNUMBER({cell}),{','.join(tests)})" if tests else f"ISNUMBER({cell})"
+    if reading.column.origin:
+        is_iso = f'AND(MID(TRIM({cell}),5,1)="-",VALUE({cell})>0)'
+        return f"IF(ISNUMBER({cell}),{cell}<DATE(9999,12,31),{is_iso})"
+    # A number stored as text must begin as it reads, or it could be a date or another locale's.
+    return f"FIND(VALUE({cell}),TRIM({cell}))=1"
 
 
-def _indicator(cell: str, labels: list[str], if_missing: bool, reading: Reading) -> str:
-    holds = _among(cell, labels, reading)
-    return f"IF(OR({holds},{_is_gap(cell, reading)}),1,0)" if if_missing else f"IF({holds},1,0)"
+def _value(cell: str, reading: Reading) -> str:
+    """The number in a cell that has passed its check."""
+    unit, shown_as = reading.column.unit, f'LEFT(CELL("format",{cell}))'
+    # As text, a blank is no 0.
+    value = f"VALUE({cell})" if reading.fill is None else f"VALUE(TRIM({cell}))"
+    if reading.column.origin:
+        seconds = f"ROUND(({value}-DATE(2000,1,1))*{_DAY},3)"
+        value = f"(({seconds}+({_number(_YEAR_2000 - reading.origin)}))/{_number(unit.scale)})"
+    elif is_time(unit):  # A sheet stores 06:00 as a quarter of a day.
+        value = f'({value}*IF({shown_as}="D",{_DAY}/{_number(unit.scale)},1))'
+    elif str(unit) in ("%", "percent"):  # It stores 37% as 0.37.
+        value = f'({value}*IF({shown_as}="P",100,1))'
+    if not isinstance(reading.fill, float):
+        return value
+    fill = _number(reading.fill)
+    value = f"IF({_is_code(cell, reading)},{fill},{value})" if reading.gap_codes else value
+    return f"IFERROR({value},{fill})"
 
 
-def _among(cell: str, labels: Iterable[str], reading: Reading) -> str:
+def _is_code(cell: str, reading: Reading) -> str:
+    return f"OR(VALUE({cell})={{{','.join(map(_number, reading.gap_codes))}}})"
+
+
+def _holds(cell: str, labels: Sequence[str], if_missing: bool, reading: Reading) -> str:
+    if not if_missing:
+        return _among(cell, labels, reading, reading.keeps_case)
     if reading.keeps_case:
-        return f"OR(EXACT({_label(cell, reading)},{_array(labels)}))"
-    return f"OR(LOWER({_label(cell, reading)})={_array(map(str.lower, labels))})"
+        return f"OR({_among(cell, labels, reading, True)},{_among(cell, reading.gaps, reading)})"
+    return _among(cell, [*labels, *reading.gaps], reading)
 
 
-def _is_gap(cell: str, reading: Reading) -> str:
-    return f"OR(LOWER({_label(cell, reading)})={_array(reading.gaps)})"
-
-
-def _label(cell: str, reading: Reading) -> str:
-    text = f'TRIM({cell}&"")'
-    return text if reading.fill is None else f'IFERROR({text},"")'  # #N/A is a gap.
+def _among(cell: str, labels: Sequence[str], reading: Reading, keep_case: bool = False) -> str:
+    label = cell
+    for space in ("CHAR(9)", "CHAR(10)", '"\u00a0"'):
+        label = f'SUBSTITUTE({label},{space}," ")'
+    label = f"TRIM(CLEAN({label}))"
+    label = label if reading.fill is None else f'IFERROR({label},"")'  # #N/A is a gap.
+    stored_as_text = [f"{each}.0" for each in labels if re.fullmatch("-?[0-9]+", each)]
+    forms = spellings([*labels, *stored_as_text], keep_case)
+    if keep_case:
+        return f"OR(EXACT({label},{_array(forms)}))"
+    return f"OR(LOWER({label})={_array(dict.fromkeys(map(str.lower, forms)))})"
 
 
 def _array(labels: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""For formats that have no infinity: the finite values that `predict` reaches through one.
+"""For a spreadsheet, which has no infinity: the finite values that `predict` reaches through one.
 
 A dose of 0 in 1 / (1 + k / dose) gives 0, as does an overflow in 1 / (1 + exp(x)). A spreadsheet
 would stop at the inner step, so such a case is written out: IF(dose == 0, 0, ...).
@@ -17,6 +17,8 @@ _ZERO = Number(0.0)
 _OVERFLOW = 709.78  # exp of more is too large for a double
 _STEEP_POWER = 20  # from which ordinary values can overflow
 _MOST_POLES = 4  # of one part: products double them, and each lengthens the formula
+_ALWAYS_DEFINED = {op.ADD, op.SUBTRACT, op.MULTIPLY, op.NEGATE, op.MIN, op.MAX, op.ABS, op.SIGMOID}
+_ALWAYS_DEFINED |= {op.SIN, op.COS, op.TANH, op.ATAN, *op.COMPARISONS, *op.LOGIC}
 
 
 class _Case(NamedTuple):
@@ -52,7 +54,7 @@ def _call(operator: Operator, parts: list[_Part]) -> _Part:
 def _own_cases(call: Call) -> Iterator[_Case]:
     operator, first, last = call.operator, call.arguments[0], call.arguments[-1]
     if operator == op.DIVIDE and names_in(last):
-        yield from _signed(op.EQUAL(last, _ZERO), first, math.inf)
+        yield from _signed(op.EQUAL(last, _ZERO), first, _sign_of_zero(last) * math.inf)
     elif not names_in(first):
         return
     elif operator == op.LOG:
@@ -78,7 +80,8 @@ def _through(call: Call, index: int, pole: _Case) -> list[_Case]:
     others = [each for place, each in enumerate(call.arguments) if place != index]
     if not any(map(names_in, others)):
         return [_Case(where, _value_at(call, index, infinity))]
-    nought = op.MULTIPLY(_ZERO, others[0])  # It has no value where the other argument has none.
+    # It has no value where the other argument has none.
+    nought = op.MULTIPLY(_ZERO, op.total(_ZERO, *_fallible(others[0])))
     if operator == op.DIVIDE and index == 1:
         return [_Case(where, nought)]
     if operator in (op.MULTIPLY, op.DIVIDE):
@@ -89,6 +92,27 @@ def _through(call: Call, index: int, pole: _Case) -> list[_Case]:
     if operator in (op.MIN, op.MAX) and limit == _ZERO:
         return [_Case(where, others[0])]
     return [_Case(op.AND(where, op.EQUAL(nought, _ZERO)), limit)]
+
+
+def _fallible(part: Expression) -> list[Expression]:
+    """The largest parts that may have no value, though their inputs have."""
+    if not isinstance(part, Call):
+        return []
+    if part.operator not in _ALWAYS_DEFINED:
+        return [part]
+    return [each for argument in part.arguments for each in _fallible(argument)]
+
+
+def _sign_of_zero(part: Expression) -> float:
+    """Where x is 0, -2 * x is the zero below, and 1 over it the negative infinity."""
+    match part:
+        case Number(value):
+            return math.copysign(1, value)
+        case Call(op.NEGATE, (inner,)):
+            return -_sign_of_zero(inner)
+        case Call(op.MULTIPLY | op.DIVIDE, factors):
+            return math.prod(map(_sign_of_zero, factors))
+    return 1
 
 
 def _signed(where: Expression, factor: Expression, infinity: float) -> list[_Case]:

@@ -2,21 +2,23 @@
 
 import builtins
 import keyword
+import re
 
-from lgo_dsl.data.cells import TRUTH
-from lgo_dsl.export.code import Program, Reading, from_templates, one_line, terms, title, write
+from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, title, write
+from lgo_dsl.export.reading import NUMERAL, Reading
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
 
-_NAMES = {op.MIN: "minimum", op.MAX: "maximum", op.POWER: "power"}
+_NAMES = {op.MIN: "minimum", op.MAX: "maximum"}
 _SAME_NAME = (op.SQRT, op.ABS, op.EXP, op.LOG, op.SIN, op.COS, op.TAN, op.SINH, op.COSH, op.TANH)
 _TEMPLATES = {
     **{each: f"np.{each.name}({{}})" for each in _SAME_NAME},
     **{each: f"np.arc{each.name[1:]}({{}})" for each in (op.ASIN, op.ACOS, op.ATAN)},
     **{each: f"np.{name}({{}}, {{}})" for each, name in _NAMES.items()},
     **{each: f'_test({{}}, "{each.name}", {{}})' for each in op.COMPARISONS},
+    op.POWER: "_power({}, {})",
     op.SIGMOID: "_sigmoid({})",
 }
 _HELPERS = {
@@ -30,37 +32,86 @@ def _test(x, relation, y):
 def _sigmoid(x):
     return 1 / (1 + np.exp(-x))
 """,
-    "_binary": f"""
-def _binary(labels, positive):
-    labels = [label.casefold() for label in labels]
-    if positive is not None:
-        return np.array([label == positive if label else np.nan for label in labels], dtype=float)
-    truth = {TRUTH}
-    return np.array([truth.get(label, np.nan) for label in labels], dtype=float)
+    "_power": """
+def _power(x, y):
+    return np.where(np.isnan(x) | np.isnan(y), np.nan, np.power(x, y))
+""",
+    "_numbers": f'''
+def _numbers(cells, missing, codes, fill):
+    """A gap takes the fill. Text that is neither a gap nor a number is NaN."""
+    values = np.asarray(cells)
+    if values.dtype.kind in "biuf":
+        # Through its digits, a 4-byte 1.2 stays 1.2.
+        is_short = values.dtype.kind == "f" and values.itemsize < 8
+        values = (values.astype(str) if is_short else values).astype(float)
+        gaps = np.isnan(values)
+    else:
+        numeral = re.compile("{NUMERAL}")
+        cells = [_text(cell) for cell in cells]
+        values = np.array([cell if numeral.fullmatch(cell) else "nan" for cell in cells], float)
+        gaps = np.array([cell.casefold() in missing for cell in cells], bool)
+    return _finite(np.where(gaps | np.isin(values, codes), fill, values))
+''',
+    "_elapsed": r'''
+def _elapsed(cell, missing, origin, seconds, order):
+    """A date as the time since the origin, in units of so many seconds; None for a gap."""
+    if (text := _text(cell)).casefold() in (*missing, "nat"):
+        return None
+    if found := re.fullmatch(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4})(.*)", text):
+        first, mark, second, year, clock = found.groups()
+        orders = {"dmy": (first, second), "mdy": (second, first)}
+        day, month = orders.get("dmy" if mark == "." else order, ("", ""))
+        text = f"{year}-{month:0>2}-{day:0>2}{clock}"
+    try:
+        instant = datetime.fromisoformat(text)
+    except ValueError:
+        return "no date"
+    instant = instant.replace(tzinfo=None) - (instant.utcoffset() or timedelta())
+    return (instant - datetime.fromisoformat(origin)).total_seconds() / seconds
+''',
+    "_binary": """
+def _binary(labels, truth, otherwise):
+    return np.array([truth.get(label, otherwise) for label in labels], float)
 """,
     "_is": '''
-def _is(labels, label, known):
+def _is(labels, wanted, known):
     """1 or 0, and NaN for a label that is missing or was not in the data."""
-    return np.where(np.isin(labels, known), labels == label, np.nan)
+    return np.where(np.isin(labels, known), np.isin(labels, wanted), np.nan)
 ''',
     "_labels": '''
 def _labels(values, missing, keep_case=False):
     """One spelling for each label, so that 1, 1.0 and "1" are the same; "" where it is missing."""
-    labels = ["" if value is None else " ".join(str(value).split()) for value in values]
-    labels = [re.sub(r"^(-?[0-9]+)[.,]0+$", r"\\1", normalize("NFC", label)) for label in labels]
+    labels = [re.sub(r"^(-?[0-9]+)[.,]0+$", r"\\1", _text(value)) for value in values]
     labels = ["" if label.casefold() in missing else label for label in labels]
     return np.array([label if keep_case else label.casefold() for label in labels], dtype=str)
 ''',
+    "_column": '''
+def _column(columns, *headers):
+    """By a header as it stands, or else whatever its case and spaces."""
+    try:
+        return columns[headers[0]]
+    except KeyError:
+        keys = {_text(header).casefold() for header in headers}
+        found = [header for header in columns if _text(header).casefold() in keys]
+        if len(found) != 1:
+            raise
+        return columns[found[0]]
+''',
+    "_text": """
+def _text(cell):
+    return "" if cell is None else normalize("NFC", " ".join(str(cell).split()))
+""",
     "_finite": """
 def _finite(x):
     return np.where(np.isfinite(x), x, np.nan)
 """,
 }
-_RESERVED = {"np", "re", "normalize", "columns", "predict", *dir(builtins), *keyword.kwlist}
+_RESERVED = {"np", "re", "normalize", "columns", "predict", "datetime", "timedelta"}
+_RESERVED |= {*dir(builtins), *keyword.kwlist}
 
 
 def python_module(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema)
+    program = Program.of(equation.prediction, schema).with_levels_joined()
     names = program.identifiers(reserved=_RESERVED)
 
     def leaf(node: Leaf) -> str:
@@ -69,7 +120,8 @@ def python_module(equation: Equation, schema: Schema) -> str:
         if isinstance(node, Level):
             reading = program.read[node.name]
             known = [_spelled(label, reading) for label in reading.labels]
-            return f"_is({names[node.name]}, {_spelled(node.label, reading)!a}, {known!a})"
+            wanted = [_spelled(label, reading) for label in labels_of(node)]
+            return f"_is({names[node.name]}, {wanted!a}, {known!a})"
         return names[node.name]
 
     def code(expression: Expression) -> str:
@@ -84,8 +136,9 @@ def python_module(equation: Equation, schema: Schema) -> str:
     body.append("return _finite(_value + np.zeros(len(columns[next(iter(columns))])))")
     text = "\n".join(f"    {line}" for line in body) + "\n"
     for name, helper in _HELPERS.items():
-        text += "\n" + helper if f"{name}(" in text else ""
-    imports = "import re\nfrom unicodedata import normalize\n\n" if "_labels(" in text else ""
+        text += "\n" + helper if re.search(rf"\b{name}\(", text) else ""
+    dates = "from datetime import datetime, timedelta\n" if "_elapsed(" in text else ""
+    imports = f"import re\n{dates}from unicodedata import normalize\n\n" if program.read else ""
     return (
         f'"""A model exported by lgo-dsl."""\n\n{imports}import numpy as np\n\n\n'
         f"# {one_line(title(equation, schema))}\n"
@@ -100,18 +153,25 @@ def _spelled(label: str, reading: Reading) -> str:
 
 
 def _read(reading: Reading, name: str) -> list[str]:
-    column, fill, values = reading.column, reading.fill, f"columns[{reading.header!a}]"
-    labels = f"_labels({values}, {reading.gaps!a}{', keep_case=True' * reading.keeps_case})"
-    line = {
-        "number": f"{name} = np.asarray({values}, dtype=float)",
-        "category": f"{name} = {labels}",
-        "binary": f"{name} = _binary({labels}, {column.positive and column.positive.casefold()!a})",
-    }[column.kind]
-    lines = [f"{line}  # {one_line(str(column.unit))}" if column.unit.factors else line]
-    if column.kind == "number" and reading.gap_codes:
-        lines.append(f"{name} = np.where(np.isin({name}, {reading.gap_codes}), np.nan, {name})")
-    if isinstance(fill, str):
+    column, fill = reading.column, reading.fill
+    headers = ", ".join(map(ascii, dict.fromkeys((reading.header, column.header))))
+    unit = f"  # {one_line(str(column.unit))}" if column.unit.factors else ""
+    lines = [f"{name} = _column(columns, {headers}){unit}"]
+    if column.kind == "number":
+        missing, codes = ascii(reading.gaps if fill is not None else []), reading.gap_codes
+        if column.origin:
+            how = (
+                f"{reading.gaps!a}, {column.origin!a}, {column.unit.scale}, {reading.date_order!a}"
+            )
+            lines.append(f"{name} = [_elapsed(_cell, {how}) for _cell in {name}]")
+            missing, codes = '[""]', []
+        filled = "np.nan" if fill is None else repr(fill)
+        return [*lines, f"{name} = _numbers({name}, {missing}, {codes}, {filled})"]
+    lines.append(f"{name} = _labels({name}, {reading.gaps!a}{', True' * reading.keeps_case})")
+    if column.kind == "binary":
+        truth = {each.casefold(): value for value in (1, 0) for each in reading.meaning(value)}
+        listed = f"{{'': {'np.nan' if fill is None else fill}, {ascii(truth)[1:]}"
+        lines.append(f"{name} = _binary({name}, {listed}, {'np.nan' if reading.truth else 0})")
+    elif isinstance(fill, str):
         lines.append(f'{name} = np.where({name} == "", {_spelled(fill, reading)!a}, {name})')
-    elif fill is not None:
-        lines.append(f"{name} = np.where(np.isnan({name}), {fill!r}, {name})")
     return lines

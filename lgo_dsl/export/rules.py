@@ -43,6 +43,7 @@ def _column(column: Column) -> dict[str, Any]:
         "header": column.header,
         "definition": column.definition and text(column.definition),
         "positive": column.positive,
+        "origin": column.origin,
     }
     stated = {key: value for key, value in fields.items() if value is not None}
     return {"name": column.name, "kind": column.kind, "unit": str(column.unit), **stated}

@@ -1,157 +1,242 @@
-"""A model as a query for SQLite. A user's text enters only as a quoted name or string."""
+"""A model as a query. A user's text enters only as a quoted name or string."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from lgo_dsl.export.code import (
-    COMMON,
-    Program,
-    Reading,
-    from_templates,
-    one_line,
-    terms,
-    title,
-    write,
+from lgo_dsl.data.cells import TRUTH
+from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, title, write
+from lgo_dsl.export.reading import Reading, spellings
+from lgo_dsl.export.sql_dialects import (
+    DIALECTS,
+    FAR_PRODUCT,
+    FAR_QUOTIENT,
+    QUOTIENT,
+    WHOLE_POWER,
+    SqlDialect,
 )
-from lgo_dsl.export.limits import IF, with_limits
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import (
-    ANONYMOUS,
-    Expression,
-    Leaf,
-    Level,
-    Number,
-    Operator,
-    Variable,
-    fold,
-)
+from lgo_dsl.expression.compute import compute
+from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, Variable, fold
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
 
 TABLE = "data"
 _MAX_DEPTH = 6  # of one expression: SQLite's parser may hold only 100 pending tokens
-# Every value is REAL, as a quotient of two integers would be rounded down.
-_TEMPLATES = {
-    **{each: f"{each.name}({{}})" for each in (*COMMON, op.ABS)},
-    **{each: f"{each.name}({{}}, {{}})" for each in (op.MIN, op.MAX)},
-    **{each: f"CAST({{}} {each.name} {{}} AS REAL)" for each in op.COMPARISONS},
-    op.LOG: "ln({})",
-    op.POWER: "power({}, {})",
-    op.SIGMOID: "(1 / (1 + exp(-({}))))",
-    IF: "CASE WHEN {} THEN {} ELSE {} END",
-}
+_FAR_REACHING = (op.EXP, op.SIGMOID, op.SINH, op.COSH, op.POWER)
+_ARITHMETIC = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.NEGATE, *op.LOGIC)
 
 
-def sql_query(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema)
-    names = program.identifiers("x_")  # No keyword starts so.
-    steps: dict[str, list[str]] = {}  # the columns of each subquery, which reads the one before
+class _Part(NamedTuple):
+    expression: Expression  # in terms of the columns of earlier steps
+    step: int = 0  # the latest of those
+    depth: int = 0
+    is_far: bool = False  # whether ordinary rows can bring it near the ends of the doubles
 
-    def leaf(node: Leaf) -> str:
-        if isinstance(node, Number):
-            return repr(float(node.value))
-        if isinstance(node, Level):
-            return (
-                f"CAST({_among(names[node.name], [node.label], program.read[node.name])} AS REAL)"
-            )
-        return names[node.name]
 
-    def written(expression: Expression) -> str:
-        return write(expression, leaf, from_templates(_TEMPLATES, "SQL"))
+_TABLE_ROW = _Part(Variable(TABLE))  # what the first step reads
 
-    def shallow(operator: Operator, parts: list[tuple[Expression, int]]) -> tuple[Expression, int]:
-        """A call and its depth. A deep one becomes a step of its own."""
-        call, depth = operator(*(part for part, _ in parts)), 1 + max(each for _, each in parts)
-        if depth < _MAX_DEPTH:
-            return call, depth
-        name = f"part_{len(steps)}"
-        names[ANONYMOUS + name] = name
-        steps[f"with_{name}"] = ["*", f"{written(call)} AS {name}"]
-        return Variable(ANONYMOUS + name), 0
 
-    def code(expression: Expression) -> str:
-        return written(fold(with_limits(expression), lambda node: (node, 0), shallow)[0])
-
-    headers = _headers(reading.header for reading in program.read.values())
-    cells = [f"{_cell(r, headers[r.header])} AS {names[n]}" for n, r in program.read.items()]
-    inputs = [f"{_read(r, names[n])} AS {names[n]}" for n, r in program.read.items()]
-    steps |= {"cells": cells or ["0"], "inputs": inputs or ["0"]}
-    for number, (name, value) in enumerate(program.derived.items(), 1):
-        steps[f"derived_{number}"] = ["*", f"{_finite(code(value))} AS {names[name]}"]
-    steps["total"] = ["\n      + ".join(f"({code(each)})" for each in terms(program.value))]
-    steps["total"][0] += " AS value"
-    sources = ["", *(f"\n    FROM {step}" for step in steps)]
-    clauses = [
-        f"  {step} AS (SELECT\n      " + ",\n      ".join(columns) + f"{source})"
-        for (step, columns), source in zip(steps.items(), sources, strict=False)
-    ]
+def sql_query(equation: Equation, schema: Schema, dialect: SqlDialect = DIALECTS["sqlite"]) -> str:
+    program = Program.of(equation.prediction, schema).with_levels_joined()
+    query = _Query(program, dialect)
+    names = {each.header: _table_name(each, dialect) for each in program.read.values()}
     remarks = [
-        f"A model exported by lgo-dsl, for SQLite. It reads a table or view named {TABLE}.",
-        "The prediction is NULL where a row has none.",
+        f"A model exported by lgo-dsl, for {dialect.title}.",
+        f"It reads a table or view named {TABLE}. The prediction is NULL where a row has none.",
         *(
-            f"SQL ignores case, so the column {header} must be named {name}."
-            for header, name in headers.items()
+            f"{dialect.title} ignores case, so the column {header} must be named {name}."
+            for header, name in names.items()
             if name != header
         ),
         title(equation, schema),
     ]
-    return (
-        "".join(f"-- {one_line(remark)}\n" for remark in remarks)
-        + "SELECT (WITH\n"
-        + ",\n".join(clauses)
-        + f"\n  SELECT {_finite('value')} FROM total\n) AS prediction\nFROM {TABLE};\n"
-    )
+    return "".join(f"-- {one_line(remark)}\n" for remark in remarks) + query.text()
 
 
-def _headers(headers: Iterable[str]) -> dict[str, str]:
-    """Each header's name in the table, which cannot hold both E and e."""
-    names: dict[str, str] = {}
-    for header in dict.fromkeys(headers):
-        name = header
-        while name.encode().lower() in (each.encode().lower() for each in names.values()):
-            name += "_"
-        names[header] = name
-    return names
+class _Query:
+    """Steps, each of which adds named values to those of the step before."""
+
+    def __init__(self, program: Program, dialect: SqlDialect) -> None:
+        self._dialect, self._templates = dialect, dialect.templates
+        self._steps: dict[int, list[str]] = defaultdict(list)
+        self._named: dict[str, _Part] = {}  # by their code
+        self._readings = program.read
+        self._inputs = {name: self._read(reading) for name, reading in program.read.items()}
+        for name, definition in program.derived.items():
+            self._inputs[name] = self._finite(self._part(definition))
+        self._value = self._part(program.value, whole=True)
+
+    def text(self) -> str:
+        added = "\n      + ".join(f"({self._code(each)})" for each in terms(self._value.expression))
+        total = self._name(self._dialect.defined.format(added), self._value)
+        value = self._without_infinity(self._code(total.expression))
+        # A subquery for each row leaves the table's own columns in reach. OFFSET keeps the
+        # planner from pasting a step into the next, which could double the query at each.
+        per_row = self._dialect.keeps_order_in_subqueries
+        source, ending = ("", " LIMIT 1 OFFSET 0") if per_row else (TABLE, "")
+        clauses = []
+        for number, columns in sorted(self._steps.items()):
+            listed = ",\n      ".join(["*", *columns] if source else columns)
+            origin = f"\n    FROM {source}" if source else ""
+            source = f"step_{number}"
+            clauses.append(f"  {source} AS (SELECT {listed}{origin}{ending})")
+        steps = "WITH\n" + ",\n".join(clauses)
+        if per_row:
+            return (
+                f"SELECT ({steps}\n  SELECT {value} FROM {source}\n) AS prediction\nFROM {TABLE};\n"
+            )
+        return f"{steps}\nSELECT {value} AS prediction\nFROM {source} AS {TABLE};\n"
+
+    def _name(self, code: str, of: _Part) -> _Part:
+        """The code as a column of the step after those that it reads."""
+        if code not in self._named:
+            name = f"lgo_{len(self._named) + 1}"
+            self._steps[of.step + 1].append(f"{code} AS {name}")
+            self._named[code] = _Part(Variable(name), of.step + 1, 0, of.is_far)
+        return self._named[code]
+
+    def _atom(self, part: _Part) -> _Part:
+        """A number, or a name that is never NaN, which a template may repeat and compare."""
+        if not part.depth:
+            return part
+        return self._name(self._dialect.defined.format(self._code(part.expression)), part)
+
+    def _finite(self, part: _Part) -> _Part:
+        atom = self._atom(part)
+        return self._name(self._without_infinity(self._code(atom.expression)), atom)
+
+    def _without_infinity(self, code: str) -> str:
+        return f"CASE WHEN abs({code}) < {self._dialect.infinity} THEN {code} END"
+
+    def _part(self, expression: Expression, whole: bool = False) -> _Part:
+        if not whole:
+            return fold(expression, self._leaf, self._call)
+        parts = [self._part(term) for term in terms(expression)]  # A sum stays in one piece.
+        total = op.total(*(part.expression for part in parts))
+        return _Part(total, max(part.step for part in parts))
+
+    def _leaf(self, node: Leaf) -> _Part:
+        if isinstance(node, Number):
+            return _Part(node)
+        part = self._inputs[node.name]
+        if not isinstance(node, Level):
+            return part
+        column = self._code(part.expression)
+        holds = _among(column, labels_of(node), self._readings[node.name].keeps_case)
+        return self._name(self._dialect.from_truth.format(holds), part)
+
+    def _call(self, operator: Operator, parts: list[_Part]) -> _Part:
+        call = operator(*(part.expression for part in parts))
+        if all(isinstance(each, Number) for each in call.arguments):
+            return _Part(Number(float(compute(call, {}))))  # A database would use decimals.
+        is_far = any(part.is_far for part in parts) and not op.is_condition(call)
+        if is_far and self._dialect.has_range_errors:
+            operator = {op.MULTIPLY: FAR_PRODUCT, op.DIVIDE: FAR_QUOTIENT}.get(operator, operator)
+        fixed = last.value if isinstance(last := call.arguments[-1], Number) else None
+        if operator == op.DIVIDE and not fixed:
+            operator = QUOTIENT
+        elif operator == op.POWER and fixed in (2, 3) and not is_far:
+            operator = WHOLE_POWER
+        if operator not in _ARITHMETIC or max(part.depth for part in parts) >= _MAX_DEPTH:
+            parts = list(map(self._atom, parts))
+        return _Part(
+            operator(*(part.expression for part in parts)),
+            max(part.step for part in parts),
+            1 + max(part.depth for part in parts),
+            is_far or operator in _FAR_REACHING,
+        )
+
+    def _code(self, expression: Expression) -> str:
+        def leaf(node: Leaf) -> str:
+            return self._literal(node.value) if isinstance(node, Number) else node.name
+
+        return write(expression, leaf, from_templates(self._templates, "SQL"))
+
+    def _literal(self, value: float | str | None) -> str:
+        if isinstance(value, str):
+            return _string(value)
+        if value is None:
+            return "NULL"
+        if math.isnan(value):
+            return self._dialect.from_truth.format("NULL = 0")
+        if math.isinf(value):
+            return "-" * (value < 0) + self._dialect.infinity
+        digits = repr(float(value))
+        return digits if "e" in digits else digits + self._dialect.exponent
+
+    def _read(self, reading: Reading) -> _Part:
+        # Without the table's name, SQLite would take the name of an absent column for a string.
+        cell = f'{TABLE}."' + _table_name(reading, self._dialect).replace('"', '""') + '"'
+        read = self._number if reading.column.kind == "number" else self._labelled
+        return read(cell, reading)
+
+    def _number(self, cell: str, reading: Reading) -> _Part:
+        dialect, gaps = self._dialect, []
+        if reading.column.origin:
+            label = self._name(dialect.label.format(cell), _TABLE_ROW)
+            iso = self._name(_as_iso(self._code(label.expression), reading), label)
+            seconds = dialect.seconds.format(self._code(iso.expression))
+            origin, scale = map(self._literal, (reading.origin, reading.column.unit.scale))
+            part = self._name(f"({seconds} - ({origin})) / {scale}", iso)
+        else:
+            part = self._name(dialect.number.format(cell), _TABLE_ROW)
+            if codes := ", ".join(map(self._literal, reading.gap_codes)):
+                gaps.append(f"{self._code(part.expression)} IN ({codes})")
+        if reading.fill is not None:
+            label = self._name(dialect.label.format(cell), _TABLE_ROW)
+            gaps.append(_among(self._code(label.expression), reading.gaps))
+        value, fill = self._code(part.expression), self._literal(reading.fill)
+        filled = f"CASE WHEN {' OR '.join(gaps)} THEN {fill} ELSE {value} END"
+        return self._name(filled, part) if gaps else part
+
+    def _labelled(self, cell: str, reading: Reading) -> _Part:
+        """A category's label, or a binary input's 1 or 0."""
+        part = self._name(_label(cell, reading, self._dialect), _TABLE_ROW)
+        value = label = self._code(part.expression)
+        known = _among(label, reading.known, reading.keeps_case)
+        if reading.column.kind == "binary":
+            value = self._dialect.from_truth.format(_among(label, reading.meaning(1)))
+            known = "1 = 1" if reading.truth is None else known
+        is_gap, fill = _among(label, reading.gaps), self._literal(reading.fill)
+        return self._name(f"CASE WHEN {is_gap} THEN {fill} WHEN {known} THEN {value} END", part)
 
 
-def _cell(reading: Reading, header: str) -> str:
-    """A number, or NULL for text that is none; or else a label, with 1.0 spelled 1."""
-    # Without the table's name, SQLite would take the name of an absent column for a string.
-    cell = f'{TABLE}."' + header.replace('"', '""') + '"'
-    if reading.column.kind == "number":
-        return f"CASE WHEN {cell} = CAST({cell} AS REAL) THEN CAST({cell} AS REAL) END"
-    whole = f"CAST({cell} AS INTEGER)"
-    return (
-        f"CASE WHEN {cell} GLOB '*.0' AND {cell} = {whole} THEN CAST({whole} AS TEXT) "
-        f"ELSE trim(coalesce({cell}, '')) END"
-    )
+def _table_name(reading: Reading, dialect: SqlDialect) -> str:
+    """Where a table cannot hold both E and e, the later one has another name."""
+    folded = reading.header.encode().lower()  # of ASCII letters alone, as in those databases
+    twins = [each for each in reading.twins if each.encode().lower() == folded]
+    earlier = twins.index(reading.header)
+    return dialect.twin(reading.header, earlier) if earlier else reading.header
 
 
-def _read(reading: Reading, cell: str) -> str:
-    fill = reading.fill
-    filled = "NULL" if fill is None else _string(fill) if isinstance(fill, str) else repr(fill)
-    if reading.column.kind == "number":
-        for code in reading.gap_codes:
-            cell = f"nullif({cell}, {code!r})"
-        return cell if fill is None else f"coalesce({cell}, {filled})"
-    cases = f"WHEN lower({cell}) IN ({', '.join(map(_string, reading.gaps))}) THEN {filled} "
-    if reading.column.kind == "category":
-        return f"CASE {cases}WHEN {_among(cell, reading.labels, reading)} THEN {cell} END"
-    cases += f"WHEN {_among(cell, reading.meaning(1), reading)} THEN 1.0 "
-    zeros = reading.meaning(0)
-    return f"CASE {cases}{f'WHEN {_among(cell, zeros, reading)} THEN' if zeros else 'ELSE'} 0.0 END"
+def _label(cell: str, reading: Reading, dialect: SqlDialect) -> str:
+    label = dialect.label.format(cell)
+    words = {TRUTH.get(each.casefold()): each for each in reading.known}
+    if dialect.is_boolean is None or len(reading.known) != 2 or words.keys() != {0, 1}:
+        return label
+    loaded = f"WHEN 'true' THEN {_string(words[1])} WHEN 'false' THEN {_string(words[0])} ELSE ''"
+    is_boolean = dialect.is_boolean.format(cell)
+    return f"CASE WHEN {is_boolean} THEN CASE {label} {loaded} END ELSE {label} END"
 
 
-def _among(cell: str, labels: Iterable[str], reading: Reading) -> str:
-    spellings = list(labels)
-    if not reading.keeps_case:
-        cell += " COLLATE NOCASE"  # which knows the case of ASCII letters alone
-        others = [label for label in spellings if not label.isascii()]
-        spellings += [case(label) for label in others for case in (str.lower, str.upper)]
-    return f"{cell} IN ({', '.join(map(_string, dict.fromkeys(spellings)))})"
+def _as_iso(label: str, reading: Reading) -> str:
+    """From 03.04.2021, which has its day first; or from 03/04/2021, in the fitted table's order."""
+    places = {"dmy": (1, 4), "mdy": (4, 1)}
+    cases = [
+        f"WHEN {label} LIKE '__{mark}__{mark}____%' THEN substr({label}, 7, 4) || '-' || "
+        f"substr({label}, {month}, 2) || '-' || substr({label}, {day}, 2) || substr({label}, 11)"
+        for mark, order in ((".", "dmy"), ("/", reading.date_order), ("-", reading.date_order))
+        if order in places
+        for day, month in [places[order]]
+    ]
+    return f"CASE {' '.join(cases)} ELSE {label} END"
 
 
-def _finite(value: str) -> str:
-    return f"nullif(nullif({value}, 9e999), -9e999)"
+def _among(label: str, labels: Iterable[str], keep_case: bool = False) -> str:
+    listed = ", ".join(map(_string, spellings(labels, keep_case))) or "NULL"
+    return f"{label if keep_case else f'lower({label})'} IN ({listed})"
 
 
 def _string(text: str) -> str:

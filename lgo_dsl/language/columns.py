@@ -70,9 +70,8 @@ def read_input(statement: Node, names: Names, generated: bool) -> Column:
         raise declared.fault("a category cannot be generated", "a binary input can")
     if generated and span is None and column.kind == "number":
         raise name.fault(f"the data is generated, so '{name.text}' needs a range", "add: in 1..5")
-    if span is not None and not generated:
-        hint = "to keep some rows of a table, give `data` a `where`"
-        raise span.fault("only a generated input has a range", hint)
+    if span is not None and not generated and column.kind != "number":
+        raise span.fault(f"only a number has a range, and '{name.text}' is {column.kind}")
     return replace(
         column,
         header=header.text if header else name.text,

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from lgo_dsl.spec import Column, Dialect
+from lgo_dsl.data.cells import TRUTH
+from lgo_dsl.spec import Column, Dialect, same_header
 
 
 @dataclass(frozen=True)
@@ -13,4 +14,21 @@ class Schema:
     target: Column
     dialect: Dialect = field(default_factory=Dialect)
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each category
-    fills: dict[str, float | str] = field(default_factory=dict)  # under missing = median
+    fills: dict[str, float | str] = field(default_factory=dict)  # of the gaps in each input
+    negatives: dict[str, str] = field(default_factory=dict)  # the label beside each `positive`
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # that were fitted
+    headers: tuple[str, ...] = ()  # of the fitted table: those that an input answers to
+
+    def spelled(self, column: Column) -> str:
+        """A column's header, as the fitted table has it."""
+        wanted = column.header or ""
+        found = [header for header in self.headers if same_header(wanted, header)]
+        return min(found, key=lambda header: header.strip() != wanted, default=wanted)
+
+    def truth(self, column: Column) -> dict[str, int] | None:
+        """What each label of a binary column stands for; None where the run did not record it."""
+        if column.positive is None:
+            return TRUTH
+        if (negative := self.negatives.get(column.name)) is None:
+            return None
+        return {column.positive: 1} | ({negative: 0} if negative else {})

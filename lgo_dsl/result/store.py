@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -97,6 +98,8 @@ def _check(result: Result) -> None:
             raise Malformed(f"the input '{column.name}' has no header")
         elif column.kind == "category" and column.name not in result.schema.labels:
             raise Malformed(f"the category '{column.name}' has no labels")
+        if column.origin is not None:
+            datetime.fromisoformat(column.origin)  # It may be refused.
         fill = result.schema.fills.get(column.name)
         if fill is not None and isinstance(fill, str) != (column.kind == "category"):
             raise Malformed(f"the fill of '{column.name}' is of the wrong kind")

@@ -4,6 +4,7 @@ import hashlib
 import platform
 from contextlib import suppress
 from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from importlib.metadata import version
 
 import numpy as np
@@ -14,10 +15,11 @@ from lgo_dsl.audit.recovery import StudyResult
 from lgo_dsl.data.dataset import Dataset, needed_by
 from lgo_dsl.data.table import read_text
 from lgo_dsl.errors import InputError, Notice
+from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
 from lgo_dsl.result.schema import Schema
-from lgo_dsl.spec import File, Spec
+from lgo_dsl.spec import File, Spec, same_header
 from lgo_dsl.workflow.loading.reading import dialect_of
 from lgo_dsl.workflow.running.searching import all_duplicates
 
@@ -97,6 +99,29 @@ def _schema(spec: Spec, dataset: Dataset, read: list[str]) -> Schema:
     }
     medians = dataset.medians()
     fills = {column.name: medians[column.name] for column in inputs if column.name in medians}
+    read_from = [column for column in inputs if column.header is not None]
     return Schema(
-        inputs, replace(spec.target, definition=None), dialect_of(spec.data), labels, fills
+        inputs,
+        replace(spec.target, definition=None),
+        dialect_of(spec.data),
+        labels,
+        fills,
+        {c.name: dataset.negatives[c.name] for c in inputs if c.name in dataset.negatives},
+        {
+            column.name: column.range or _rounded_outward(values)
+            for column in read_from
+            if column.kind == "number" and np.isfinite(values := dataset.columns[column.name]).any()
+        },
+        tuple(h for h in dataset.headers if any(same_header(c.header or "", h) for c in read_from)),
     )
+
+
+def _rounded_outward(values: Floats) -> tuple[float, float]:
+    """The rows' range, to three digits of its width and of each end."""
+    low, high = (Decimal(repr(float(end(values)))) for end in (np.nanmin, np.nanmax))
+
+    def rounded(end: Decimal, rounding: str) -> float:
+        step = Decimal(10) ** (min(abs(end), high - low).adjusted() - 2)
+        return float((end / step).to_integral_value(rounding) * step)
+
+    return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)
