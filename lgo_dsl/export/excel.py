@@ -82,11 +82,11 @@ def _cell(reading: Reading) -> str:
 
 
 def _place(reading: Reading) -> str:
-    """MATCH is quick, but ignores case, knows wildcards and tells a number from its text."""
+    """MATCH is quick, but ignores case and tells a number from its text."""
     header = reading.header
-    if reading.twins[1:] or not re.search(r"[^\W\d_]", header) or re.search(r"[*?~]", header):
+    if reading.twins[1:] or not re.search(r"[^\W\d_]", header):
         return f"SUMPRODUCT(EXACT($1:$1,{_string(header)})*COLUMN($1:$1))"
-    return f"MATCH({_string(header)},$1:$1,0)"
+    return f"MATCH({_string(re.sub('[*?~]', lambda sign: '~' + sign[0], header))},$1:$1,0)"
 
 
 def _check(cell: str, reading: Reading) -> str:
