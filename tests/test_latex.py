@@ -120,7 +120,9 @@ def test_any_equation_fits_the_width_of_the_page(user):
     draw = random.Random(0)
     maths = [
         equation_latex(
-            draw.choice(["y", "days in intensive care"]), any_tree(draw, nodes), nodes % 2
+            draw.choice(["y", "days in intensive care"]),
+            any_tree(draw, nodes),
+            [None, "logit", "log"][nodes % 3],
         )
         for nodes in [*range(1, 30), *[149, 150] * 10]
     ]

@@ -83,6 +83,7 @@ def test_a_power_hides_no_gap(user, formula):
 
 def test_out_writes_what_would_be_printed_and_spares_what_is_read(user):
     folder = fit(user, "age * 1 [µm] / 1 [m]").folder
+    Path("made").touch(0o600)
     for command in (
         ["predict", folder, "data.csv"],
         ["export", folder, "--format", "rules"],
@@ -90,6 +91,7 @@ def test_out_writes_what_would_be_printed_and_spares_what_is_read(user):
     ):
         assert user.output(*command, "--out", "made") == ""
         assert Path("made").read_bytes() == user.output(*command).encode()
+        assert Path("made").stat().st_mode & 0o077 == 0
         read = folder / "result.json" if command[0] == "export" else Path("data.csv")
         before, refused = read.read_bytes(), user.command(*command, "--out", read)
         assert (refused.status, read.read_bytes()) == (2, before)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Measure, fixed_value, measure_of, signature
-from lgo_dsl.expression.signs import is_literal, plain_signs, sum_of, terms_of
+from lgo_dsl.expression.signs import Term, is_literal, plain_signs, sum_of, terms_of
 from lgo_dsl.expression.tree import (
     Call,
     Expression,
@@ -20,6 +20,7 @@ from lgo_dsl.expression.tree import (
     expand,
     fold,
     freeze,
+    map_numbers,
     substitute,
 )
 from lgo_dsl.units.unit import Unit, conversion, convert
@@ -86,13 +87,9 @@ def _with_cuts_converted(operator: Operator, parts: list[_Part]) -> list[_Part]:
     ]
 
 
-def _digits(expression: Expression) -> object:
+def _digits(expression: Expression) -> Expression:
     """What is typed of an expression."""
-    return fold(
-        expression,
-        lambda leaf: leaf.value if isinstance(leaf, Number) else leaf,
-        lambda operator, arguments: (operator, arguments),
-    )
+    return map_numbers(expression, lambda number: Number(number.value))
 
 
 def _into(part: _Part, target: Unit) -> _Part:
@@ -118,7 +115,7 @@ def _shifted(expression: Expression, degrees: float, zeros: int, scale: Unit) ->
 
     Its own constants join those degrees, at the place of the first.
     """
-    terms, place = [], None
+    terms, place = list[Term](), None
     for sign, term in terms_of(expression):
         if isinstance(term, Number) and is_literal(term):
             degrees, zeros = degrees + sign * term.value, zeros + sign * bool(term.unit.offset)

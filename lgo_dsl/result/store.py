@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -38,6 +39,8 @@ def write_whole(path: Path, content: str | bytes) -> None:
     partial_file = path.with_name(f".{path.name}.partial")
     try:
         with partial_file.open("wb") as file:
+            if path.exists():  # A private file stays private.
+                shutil.copymode(path, partial_file)
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())  # Or a power cut could leave the new name on no content.
