@@ -27,6 +27,11 @@ class GateEffect(NamedTuple):
     is_kink: bool
 
     @property
+    def middle(self) -> State:
+        """The equation without the gate: halfway between its two states."""
+        return State(*((a + b) / 2 for a, b in zip(self.under, self.over, strict=True)))
+
+    @property
     def acting(self) -> np.typing.NDArray[np.bool_]:
         """The rows to which the gate matters."""
         return is_appreciable(self.change)

@@ -10,7 +10,7 @@ from lgo_dsl.audit.effects import GateEffect, change_of, effect_of, is_appreciab
 from lgo_dsl.audit.finding import Site
 from lgo_dsl.audit.gates import Gate, Tally
 from lgo_dsl.audit.intervals import AT_A_STEP, REGULAR, Interval, step_interval
-from lgo_dsl.audit.switches import least_gain, p_value
+from lgo_dsl.audit.switches import inflation_at, least_gain, p_value
 from lgo_dsl.audit.uncertainty import Uncertainty
 from lgo_dsl.expression.elementary import NEGATE
 from lgo_dsl.expression.tree import Call, Number, Variable, learned_in
@@ -40,19 +40,19 @@ class Examiner:
             return replace(gate, interval=interval)
         if not effect.change.any():
             return replace(gate, established=False, flag="inactive")
-        found, interval = least_gain(effect), None
+        inflation, interval = inflation_at(effect), None
         if gate.kind == "step" and learned_in(cut):
-            interval = step_interval(effect, gate.threshold, found.inflation)
+            interval = step_interval(effect, gate.threshold, inflation)
             if fitted and interval and not is_negated:
                 self.cuts[fitted.name or ""] = _converted(interval, gate, fitted, back=True)
         elif fitted:
             inside = np.abs(effect.argument - gate.threshold)[effect.acting] < (gate.width or 0) / 2
             critical = REGULAR if effect.is_kink or inside.sum() > SETTLED_ROWS else AT_A_STEP
-            inflation = (
-                1.0 if self._uncertainty and self._uncertainty.is_sandwich else found.inflation
-            )
-            interval = self._smooth(gate, fitted, is_negated, critical * inflation)
-        p = p_value(effect, found, self._choices(gate) if learned_in(cut) else None)
+            if not (self._uncertainty and self._uncertainty.is_sandwich):
+                critical *= inflation
+            interval = self._smooth(gate, fitted, is_negated, critical)
+        choices = self._choices(gate) if learned_in(cut) else None
+        p = p_value(effect, least_gain(effect, inflation), choices)
         below, above = self._tallies(site, effect)
         flag = _flag(gate, below.rows, above.rows)
         return replace(

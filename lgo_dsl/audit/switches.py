@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri, stdtr, stdtrit
 
 from lgo_dsl.audit.effects import GateEffect
 from lgo_dsl.audit.sandwich import orthonormal, sandwich
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.regression import regress
 
+NOISIER = 1.3  # an inflation that even noise seldom reaches by chance
+MANY = 30  # degrees of freedom, with which no few rows can account for a gain
 DEGREES = (3, 5, 8, 12)
 GENTLE = 10.0  # log-odds: a curve that swings by far more is itself a switch in probability
-NOISIER = 1.3  # an inflation that even noise seldom reaches by chance
 # The share of a step's sum of squares that polynomials leave, times their number of terms.
 LEFT_BY_CURVE = 0.12
 
@@ -24,7 +25,6 @@ class Gain(NamedTuple):
     """What a gate adds to a curve."""
 
     chi_squared: float
-    inflation: float  # of variances near the cut, over the model's
     degree: int  # of the curve
 
 
@@ -34,7 +34,20 @@ class _Fit(NamedTuple):
     loss: float
 
 
-def least_gain(effect: GateEffect) -> Gain:
+def inflation_at(effect: GateEffect) -> float:
+    """By how much a chi-squared on the gate is too large, through groups or the noise near it."""
+    cohort, (middle, slopes) = effect.cohort, effect.middle
+    if cohort.is_simple and cohort.family.events is not None:
+        return 1.0
+    _, ranks, *_ = _scales(effect)
+    others = np.vstack([slopes, legvander(ranks, DEGREES[0]).T * effect.change])
+    found = sandwich(cohort, effect.fitted - middle, others, effect.fitted)
+    if cohort.is_simple and found.ratio < NOISIER:
+        return 1.0
+    return max(found.ratio, 1) * float(stdtrit(max(found.freedom, 3), 0.975) / ndtri(0.975)) ** 2
+
+
+def least_gain(effect: GateEffect, inflation: float) -> Gain:
     """The gate must add to each kind of curve, so the test is valid if any of them is the truth.
 
     One kind holds the other sort of threshold: a kink, against a step, and a step against a kink.
@@ -42,8 +55,10 @@ def least_gain(effect: GateEffect) -> Gain:
     scales, acting = list(_scales(effect)), effect.acting
     change = effect.change / np.abs(effect.change).max()
     factors = [change, acting.astype(float)][: 1 + (np.ptp(change[acting]) > 1e-3)]
-    smooth = [_gain(effect, scale, change) for scale in scales]
-    return min(*smooth, *(_gain(effect, scales[0], each, is_broken=True) for each in factors))
+    smooth = [_gain(effect, scale, change, inflation) for scale in scales]
+    return min(
+        *smooth, *(_gain(effect, scales[0], each, inflation, is_broken=True) for each in factors)
+    )
 
 
 def p_value(effect: GateEffect, found: Gain, choices: float | None) -> float:
@@ -74,10 +89,11 @@ def _scales(effect: GateEffect) -> Iterator[Floats]:
         yield 2 * (scale - scale.min()) / (np.ptp(scale) or 1) - 1
 
 
-def _gain(effect: GateEffect, scale: Floats, factor: Floats, is_broken: bool = False) -> Gain:
+def _gain(
+    effect: GateEffect, scale: Floats, factor: Floats, inflation: float, is_broken: bool = False
+) -> Gain:
     """The degree is chosen by BIC with the gate in, so that a true gate does not raise it."""
-    family = effect.cohort.family
-    middle, slopes = ((a + b) / 2 for a, b in zip(effect.under, effect.over, strict=True))
+    family, (middle, slopes) = effect.cohort.family, effect.middle
     gate, curves = effect.fitted - middle, legvander(scale, DEGREES[-1]).T * factor
     levels = len(np.unique(scale[effect.acting]))
     degrees = sorted({max(min(each, levels - 2), 1) for each in (*[1][:is_broken], *DEGREES)})
@@ -96,34 +112,33 @@ def _gain(effect: GateEffect, scale: Floats, factor: Floats, is_broken: bool = F
 
     def bic(degree: int) -> float:
         misfit = family.chi_squared(gated[degree].loss, gated[degrees[-1]].loss, 0)
-        return float(misfit) + degree * math.log(family.count)
+        return float(misfit) / inflation + degree * math.log(family.count)
 
     gated = {degree: fit(np.vstack([curve(degree), gate]), degree) for degree in degrees}
     best = gated[degree := min(degrees, key=bic)]
     plain = fit(best.columns[:-1], degree)
     if degree == DEGREES[-1] and best.loss > plain.loss / 2:  # What is left is a curve too.
-        return Gain(0.0, 1.0, degree)
-    return Gain(*_corrected(effect, plain, best), degree)
+        return Gain(0.0, degree)
+    return Gain(_chi_squared(effect, plain, best), degree)
 
 
-def _corrected(effect: GateEffect, plain: _Fit, gated: _Fit) -> tuple[float, float]:
-    """The likelihood ratio, or less where a sandwich's t says less; and the inflation."""
+def _chi_squared(effect: GateEffect, plain: _Fit, gated: _Fit) -> float:
+    """The likelihood ratio, or less where the t of a sandwich estimate says less."""
     cohort, family, numbers = effect.cohort, effect.cohort.family, len(gated.columns)
     if not plain.loss > gated.loss:
-        return 0.0, 1.0
-    ratio = float(family.chi_squared(plain.loss, gated.loss, numbers))
-    is_binary = family.events is not None
-    if is_binary and cohort.is_simple:  # Its mean settles its variance.
-        return ratio, 1.0
-    # A gate that separates the classes leaves no residuals to judge by.
-    about = plain if is_binary else gated
-    inflation, freedom = sandwich(cohort, gated.columns[-1], plain.columns, about.fitted)
-    if is_binary:
-        return ratio / max(inflation, 1), max(inflation, 1)
-    variance = inflation * family.dispersion(gated.loss, numbers) + family.rounding_error
+        return 0.0
+    gain = float(family.chi_squared(plain.loss, gated.loss, numbers))
+    if family.events is not None:
+        if cohort.is_simple:  # The mean of a binary target settles its variance.
+            return gain
+        # A gate that separates the classes leaves no residuals to judge by.
+        return gain / max(sandwich(cohort, gated.columns[-1], plain.columns, plain.fitted).ratio, 1)
+    ratio, freedom = sandwich(cohort, gated.columns[-1], plain.columns, gated.fitted)
+    if cohort.is_simple and ratio < NOISIER and freedom > MANY:
+        return gain
+    variance = ratio * family.dispersion(gated.loss, numbers) + family.rounding_error
     student = math.sqrt(plain.loss - gated.loss) / math.sqrt(variance)
-    ratio = min(ratio, float(ndtri(stdtr(freedom, -student))) ** 2)
-    return ratio, inflation if inflation > (NOISIER if cohort.is_simple else 1) else 1.0
+    return min(gain, float(ndtri(stdtr(freedom, -student))) ** 2)
 
 
 def _best_break(
