@@ -20,6 +20,7 @@ from lgo_dsl.expression.text import name_text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import records, store
+from lgo_dsl.result.wording import shrinkage_text
 from lgo_dsl.workflow.predict import predict_rows
 
 
@@ -172,7 +173,7 @@ class Model:
         target, equation = self._schema.target, self._equation
         left = name_text(target.name) + f" [{target.unit}]" * bool(target.unit.factors)
         scale = f"{LINKS[equation.link].scale} of " if equation.link else ""
-        return f"{scale}{left} = {equation.shown}"
+        return f"{scale}{left} = {equation.shown}{shrinkage_text(equation)}"
 
     def _repr_latex_(self) -> str:
-        return f"$$\n{self.latex()}\n$$"
+        return f"$$\n{self.latex()}\n$${shrinkage_text(self._equation)}"

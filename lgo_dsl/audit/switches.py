@@ -36,12 +36,14 @@ class _Fit(NamedTuple):
 
 def inflation_at(effect: GateEffect) -> float:
     """By how much a chi-squared on the gate is too large, through groups or the noise near it."""
-    cohort, (middle, slopes) = effect.cohort, effect.middle
-    if cohort.is_simple and cohort.family.events is not None:
-        return 1.0
+    cohort, (middle, slopes), about = effect.cohort, effect.middle, effect.fitted
+    if cohort.family.events is not None:
+        if cohort.is_simple:
+            return 1.0
+        about = np.full(cohort.rows, cohort.family.baseline)  # The fit may leave no residuals.
     _, ranks, *_ = _scales(effect)
     others = np.vstack([slopes, legvander(ranks, DEGREES[0]).T * effect.change])
-    found = sandwich(cohort, effect.fitted - middle, others, effect.fitted)
+    found = sandwich(cohort, effect.fitted - middle, others, about)
     if cohort.is_simple and found.ratio < NOISIER:
         return 1.0
     return max(found.ratio, 1) * float(stdtrit(max(found.freedom, 3), 0.975) / ndtri(0.975)) ** 2

@@ -22,12 +22,14 @@ from lgo_dsl.result.wording import (
     baseline_rows,
     calibration_of,
     difference_cells,
+    errors_text,
     front_rows,
     mean_of,
     mean_text,
     metrics_of,
     model_differences,
     shown_terms,
+    shrinkage_text,
 )
 from lgo_dsl.spec import Column, Generated, Spec
 
@@ -83,6 +85,8 @@ def _model(model: FittedModel, spec: Spec) -> None:
     _equation(equation, spec.target, Legend.of(equation, spec.inputs, spec.target))
     rows = "Test" if model.test else "Training (no rows held out)"
     show(f"  {rows} {_figures(model, metrics)}   size {equation.size}")
+    if errors := errors_text(model):
+        show(f"  Errors: {errors}")
     if calibration := calibration_of(model):
         show(f"  Calibration {_figures(model, calibration)}")
     if model.recovery:
@@ -126,7 +130,11 @@ def _front(model: FittedModel, metric: str) -> None:
     heading("Other sizes", "for --size" + (f"; {FRONT_TEST}" if model.front_tests else ""))
     rows: list[Sequence[str]] = []
     for each, test, training in front_rows(model, FRONT_SHOWN):
-        first, *rest = ["(above)"] if each.size == model.equation.size else _lines(each.shown)
+        first, *rest = (
+            ["(above)"]
+            if each.size == model.equation.size
+            else _lines(each.shown + shrinkage_text(each))
+        )
         rows += [(str(each.size), test, training, first), *(("", "", "", line) for line in rest)]
     link = model.equation.link
     scale = LINKS[link].scale if link else "equation"

@@ -22,7 +22,7 @@ from lgo_dsl.expression.tree import (
 )
 from lgo_dsl.result.records import Equation
 from lgo_dsl.result.schema import Schema
-from lgo_dsl.result.wording import mean_of
+from lgo_dsl.result.wording import mean_of, shrinkage_text
 from lgo_dsl.spec import units_of
 
 SUM, PRODUCT, SIGN, ATOM = range(4)
@@ -100,11 +100,12 @@ class Program:
 
 def title(equation: Equation, schema: Schema) -> str:
     """What a program computes, for its comment."""
-    target = schema.target
+    target, note = schema.target, shrinkage_text(equation)
     if equation.link:
         left, opening = mean_of(target.name, equation)
-        return f"{left} = {opening}{equation.shown})"
-    return f"{target.name}{f' [{target.unit}]' if target.unit.factors else ''} = {equation.shown}"
+        return f"{left} = {opening}{equation.shown}){note}"
+    unit = f" [{target.unit}]" if target.unit.factors else ""
+    return f"{target.name}{unit} = {equation.shown}{note}"
 
 
 def one_line(text: str) -> str:

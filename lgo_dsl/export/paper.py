@@ -12,6 +12,7 @@ from lgo_dsl.export.latex_text import escape, unit_math
 from lgo_dsl.expression.rounding import significant
 from lgo_dsl.result.legend import Legend
 from lgo_dsl.result.records import Equation, FittedModel, Result
+from lgo_dsl.result.wording import SHRUNKEN
 from lgo_dsl.units.unit import ONE, Unit
 
 ROWS_A_TABLE = 14
@@ -93,6 +94,8 @@ def _model(result: Result, model: FittedModel, equation: Equation) -> str:
         text += f"where {', and '.join(signs)}.\n"
     if readings := legend.readings(breakable, _unit):
         text += f"{{\\raggedright {readings}\\par}}\n"
+    if equation.shrunken:
+        text += f"{SHRUNKEN}\n"
     return text + _audit(model)
 
 

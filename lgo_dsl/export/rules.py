@@ -32,6 +32,7 @@ def rules_yaml(result: Result, model: FittedModel, equation: Equation) -> str:
             _column(each) for each in needed_by(names_in(equation.prediction), schema.inputs)
         ],
         "equation": text(equation.prediction),
+        "shrunken": equation.shrunken,
         "rules": [_rule(gate, anchors, matches.get(gate)) for gate in equation.gates],
         "anchors": [_anchor(anchor) for anchor in anchors],
     }

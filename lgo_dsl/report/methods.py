@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.expression.text import text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.result.numerals import plural
 from lgo_dsl.result.records import FittedModel, Result
-from lgo_dsl.result.wording import metrics_of, shown_terms
+from lgo_dsl.result.wording import errors_text, metrics_of, shown_terms
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.spec import Generated, Model, Spec
 
@@ -31,8 +32,13 @@ _POINTS = "a points score in the manner of AutoScore (lgo-dsl's implementation, 
 
 
 def methods(spec: Spec, model: Model, fitted: FittedModel, result: Result, dataset: Dataset) -> str:
-    fit = _rows(spec, dataset), _fit(spec, model, result), _splits(model, dataset)
-    audit = _stability(fitted), _gates(model, fitted, dataset), _comparisons(fitted)
+    fit = _rows(spec, dataset), _fit(spec, model, result), _estimation(spec, model, fitted)
+    audit = (
+        _splits(model, dataset),
+        _stability(fitted),
+        _gates(model, fitted, dataset),
+        _comparisons(fitted),
+    )
     return " ".join(line for part in (*fit, *audit) for line in part)
 
 
@@ -79,6 +85,24 @@ def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
         yield f"Its form was found on a sample of {SAMPLED_ROWS:,} rows, and then fitted to all."
     if link == "logit":
         yield "The classes were not rebalanced."
+
+
+def _estimation(spec: Spec, model: Model, fitted: FittedModel) -> Iterator[str]:
+    target = spec.target
+    if errors := errors_text(fitted):
+        is_chosen = target.errors == "auto" and not model.protocol and not model.depth
+        how = ", chosen from the residuals," if is_chosen else ""
+        yield f"The model of the errors{how} was {errors}."
+    if target.exposure is not None:
+        yield f"The rate was per unit of {text(target.exposure)}, whose logarithm was an offset."
+    if fitted.outliers:
+        yield "Accuracy was measured on all rows, outliers included."
+    if fitted.equation.shrunken:
+        yield (
+            "The equation's form and coefficients were fitted to the predictions of a reference "
+            "model, a stack of penalised and flexible regressions (projection). The coefficients "
+            "are therefore shrunken, and are not maximum-likelihood estimates."
+        )
 
 
 def _splits(model: Model, dataset: Dataset) -> Iterator[str]:

@@ -9,6 +9,7 @@ from lgo_dsl.expression.lowering import taken_in_kelvin
 from lgo_dsl.expression.text import name_text, text
 from lgo_dsl.expression.tree import Expression, Number, Variable, names_in, operators_in, walk
 from lgo_dsl.result.records import Equation
+from lgo_dsl.result.wording import SHRUNKEN
 from lgo_dsl.spec import Column, units_of
 from lgo_dsl.units.unit import Unit
 
@@ -19,6 +20,7 @@ class Legend:
     values: dict[str, Expression]  # of the lets and consts, by name
     columns: tuple[Column, ...]
     in_kelvin: list[str]  # the inputs that the params take so, though the printed equation does not
+    shrunken: bool
 
     @staticmethod
     def of(equation: Equation, inputs: Sequence[Column], target: Column) -> "Legend":
@@ -39,7 +41,9 @@ class Legend:
             if isinstance(node, Number) and node.name and node.name != "pi"
         }
         in_kelvin = taken_in_kelvin(equation.tree, units) if equation.params else []
-        return Legend(operators, {**lets, **consts}, (target, *needed), in_kelvin)
+        return Legend(
+            operators, {**lets, **consts}, (target, *needed), in_kelvin, equation.shrunken
+        )
 
     @property
     def definitions(self) -> dict[str, str]:
@@ -50,7 +54,8 @@ class Legend:
     @property
     def notes(self) -> list[str]:
         params = f"The params are those of the equation with {', '.join(self.in_kelvin)} in kelvin."
-        return list(filter(None, (self.readings(), params if self.in_kelvin else "")))
+        notes = self.readings(), params if self.in_kelvin else "", SHRUNKEN if self.shrunken else ""
+        return list(filter(None, notes))
 
     def readings(self, words: Callable[[str], str] = str, unit: Callable[[Unit], str] = str) -> str:
         """A sentence on the number that each column stands for, in a format's words and units."""

@@ -73,6 +73,7 @@ class FittedModel:
     # For each equation of the front: the mean test R² or AUROC of the seeds' best within its size.
     front_tests: tuple[float | None, ...] = ()
     errors: str | None = None  # what was fitted: constant, relative, robust, bernoulli, ...
+    outliers: int = 0  # how many rows the fit left out
 
     @property
     def scores(self) -> list[Scores | None]:

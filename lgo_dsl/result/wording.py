@@ -14,12 +14,23 @@ from lgo_dsl.expression.text import text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.gaussian import NumberScores
 from lgo_dsl.families.kinds import Scores, headline
-from lgo_dsl.result.numerals import figure
+from lgo_dsl.result.numerals import figure, plural
 from lgo_dsl.result.records import Equation, FittedModel
 
 DIFFERENCE = "difference [95% interval]", "seeds ahead", "p", "Cohen's d"
 FRONT_SHOWN, OTHER_TERMS = 5, 6
 FRONT_TEST = "the test score is the mean of the seeds' own best equations within that size"
+SHRUNKEN = (
+    "The coefficients are shrunken: they were fitted to a reference model's predictions, and so "
+    "predict better than the rows' own estimates but are not unbiased effects."
+)
+_ERRORS: dict[str | None, str] = {
+    "constant": "constant (least squares)",
+    "relative": "relative (the spread grows with the mean; a gamma likelihood)",
+    "robust": "robust (least squares, but for any rows far from the rest)",
+    "poisson": "Poisson",
+    "negative binomial": "negative binomial (the counts vary more than Poisson's would)",
+}
 NOT_ESTABLISHED = (
     "Where a threshold is not established, a smooth curve fits the rows about as well; "
     "or a kink does for a step, or a step for a kink."
@@ -47,6 +58,19 @@ def mean_text(scores: Sequence[Scores | None], name: str) -> str:
     if name in ("rmse", "mae") or size > 1000:
         return " ± ".join((figure(mean, 3), figure(spread, 2))[: len(values)])
     return " ± ".join((f"{mean:z.{places}f}", f"{spread:.{places}f}")[: len(values)])
+
+
+def errors_text(model: FittedModel) -> str:
+    """Empty for a binary target, which has but one kind."""
+    if model.errors in (None, "bernoulli"):
+        return ""
+    left_out = f", with {plural(model.outliers, 'row')} left out" if model.outliers else ""
+    return f"{_ERRORS.get(model.errors, model.errors)}{left_out}"
+
+
+def shrinkage_text(equation: Equation) -> str:
+    """To follow an equation where there is room for one line alone."""
+    return "  (shrunken coefficients)" if equation.shrunken else ""
 
 
 def mean_of(target: str, equation: Equation) -> tuple[str, str]:

@@ -95,6 +95,8 @@ class Assembler:
         others = [e for each in rivals for e in (each.best, *each.others)]
         others = [each for each in others if {*names_in(each)} <= {*problem.columns}]
         front = describe_front(equation, others, problem, spec, model)
+        if outcome.noise.outliers:
+            front = tuple(replace(each, fit=_scored(each.tree, spec, everything)) for each in front)
         is_searched = not model.formula or model.formula.holes
         recovery = None
         if model.networks and spec.target.definition is not None:
@@ -112,6 +114,7 @@ class Assembler:
             terms=term_frequencies(equation, runs, whole) if is_searched else (),
             front_tests=self._front_tests(unit, front, dict(zip(seeds, outcomes, strict=True))),
             errors=_errors(spec, outcome, problem),
+            outliers=len(outcome.noise.outliers),
         )
 
     def _front_tests(
@@ -122,7 +125,7 @@ class Assembler:
         sizes, scores = [each.size for each in front], []
         for seed, outcome in outcomes.items():
             spec, train, test = self._job.rows(unit, seed)
-            problem = self._job.problem(unit, seed, spec, train)
+            problem = _as_fitted(outcome, self._job.problem(unit, seed, spec, train))
             scores.append(held_out_scores(sizes, (outcome.best, *outcome.others), problem, test))
         means = np.array(scores, float).mean(axis=0).tolist()
         return tuple(each if np.isfinite(each) else None for each in means)
