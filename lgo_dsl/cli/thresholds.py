@@ -14,6 +14,7 @@ from lgo_dsl.result.wording import (
     anchor_text,
     counted,
     cut_text,
+    cut_title,
     remarks,
     width_text,
 )
@@ -30,7 +31,7 @@ def print_thresholds(gates: Sequence[Gate]) -> None:
     if not gates:
         return
     heading("Thresholds", "of the equation above")
-    header = "argument", "raises the target", "unit", "95% interval", "width", "established"
+    header = "argument", cut_title(gates), "unit", "95% interval", "width", "established"
     table((*header, f"{counted(gates)} below | above", "seeds", "when"), map(_gate, gates))
     for gate in (each for each in gates if each.flag):
         show(f"  {gate.argument} {cut_text(gate)}: {_FLAGS[gate.flag]}.")

@@ -119,7 +119,11 @@ def fit_figure(predictions: Sequence[Predicted], target: Column) -> Figure | Non
         _roc(right, predictions)
         return figure
     shown = np.random.default_rng(0).permutation(len(pooled.values))[:MOST_POINTS]
-    predicted, observed, label = pooled.values[shown], pooled.target[shown], _target_label(target)
+    predicted, observed, label = (
+        pooled.values[shown],
+        pooled.target[shown],
+        _label(target.name, target.unit),
+    )
     left.plot(*[[predicted.min(), predicted.max()]] * 2, color=GREY, linewidth=0.8)
     right.axhline(0, color=GREY, linewidth=0.8)
     for axes, values in ((left, observed), (right, observed - predicted)):

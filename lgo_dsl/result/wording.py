@@ -143,6 +143,12 @@ def cut_text(gate: Gate) -> str:
     return f"{sign} {figure(within(gate.threshold, slack), 15)}"
 
 
+def cut_title(gates: Sequence[Gate]) -> str:
+    """Over their `cut_text`."""
+    titles = ("raises the target" if gate.kind != "kink" else "changes slope" for gate in gates)
+    return ", or ".join(sorted(set(titles), reverse=True))
+
+
 def counted(gates: Sequence[Gate]) -> str:
     """What their tallies count."""
     has_events = any(gate.below and gate.below.events is not None for gate in gates)
