@@ -27,7 +27,7 @@ class Examiner:
 
     def __init__(self, uncertainty: Uncertainty | None, cohort: Cohort, inputs: int) -> None:
         self._uncertainty, self._cohort, self._inputs = uncertainty, cohort, inputs
-        self.cuts: dict[str, Interval] = {}  # of steps, in their numbers' own units
+        self.cuts: dict[str, Interval] = {}  # in their numbers' own units
 
     def gate(self, site: Site) -> Gate:
         gate, cut = site.gate, site.cut
@@ -65,6 +65,7 @@ class Examiner:
         """Where the rows set no limit, the interval runs to the end of them."""
         if not (interval := self._uncertainty and self._uncertainty.interval(cut.name, critical)):
             return None
+        self.cuts[cut.name or ""] = interval
         if is_negated:
             interval = -interval[1], -interval[0]
         (low, high), values = _converted(interval, gate, cut), self._values(gate)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lgo_dsl.errors import Notice
-from lgo_dsl.expression.signs import terms_of
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.text import name_text, text
 from lgo_dsl.expression.tree import Variable, learned_in, map_numbers
 from lgo_dsl.fit.system import System
@@ -30,7 +30,7 @@ class FittedParam:
 def params_of(system: System, declared: Sequence[str]) -> tuple[FittedParam, ...]:
     """With their values alone."""
     terms: dict[str | None, str] = {}
-    for sign, term in terms_of(system.equation):
+    for sign, term in signed_terms(system.equation):
         named = map_numbers(term, lambda n: Variable(n.name or "") if n.role else n)
         for number in learned_in(term):
             terms.setdefault(number.name, "- " * (sign < 0) + text(named))

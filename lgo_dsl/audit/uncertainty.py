@@ -11,19 +11,17 @@ from scipy.special import stdtrit
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.intervals import REGULAR, Interval
 from lgo_dsl.audit.params import Covariance, FittedParam, Flag, cautions
-from lgo_dsl.audit.profiling import ProfileLikelihood
+from lgo_dsl.audit.profiling import FOR_A_FORMULA, FOR_A_SEARCH, ProfileLikelihood
 from lgo_dsl.audit.variance import variance_of
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Call, learned_in, walk
-from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.information import Information
 from lgo_dsl.fit.refit import likeliest
 from lgo_dsl.fit.system import System
+from lgo_dsl.fit.waves import phases_of
 
 QUADRATIC_ROWS = 100_000  # above which the profile of a smooth number is taken to be a parabola
-# How far from a parabola a profile may be, and not be followed. A search may have many numbers.
-FORMULA_SLACK, SEARCH_SLACK = 0.01, 0.1
 
 
 class Estimates(NamedTuple):
@@ -39,24 +37,22 @@ class Uncertainty:
     def __init__(self, system: System, cohort: Cohort, is_formula: bool) -> None:
         self._system, self._is_formula = system, is_formula
         best = likeliest(cohort.adjustable(system), 50 if cohort.rows <= QUADRATIC_ROWS else 8)
-        self._point, self._divergent, self._least = best.point, best.divergent, best.deviance
+        self._point, self._divergent = best.point, best.divergent
         self.cohort = cohort = replace(cohort, family=best.family)
-        adjustable = cohort.adjustable(system)
-        self._plain: Adjustable = adjustable.under(best.family.unpenalised)
-        (low, high), names, eta = (
-            system.limits,
-            np.array(system.names),
-            adjustable.values(best.point),
-        )
+        self._adjustable = adjustable = cohort.adjustable(system)
+        (low, high), names = system.limits, np.array(system.names)
+        eta = adjustable.values(best.point)
+        self._least, self._is_separated = best.family.deviance(eta), best.family.is_separated(eta)
         self._at_bound = names[(best.point <= low) | (best.point >= high)].tolist()
         self._information = Information(adjustable, best.point, self._at_bound)
         calls = (node for node in walk(adjustable.curve.expression) if isinstance(node, Call))
         compared = {n.name for c in calls if c.operator in op.COMPARISONS for n in learned_in(c)}
         self._steps = [name for name in names[~self._information.moves] if name in compared]
+        self._phases = phases_of(adjustable.curve)
         numbers = self._information.rank + len(self._steps)
         self._dispersion = best.family.dispersion(self._least, numbers)
         self._variance = variance_of(self._information, cohort, eta, numbers)
-        self._failure = self._failure_of(adjustable, numbers)
+        self._failure = self._failure_of(numbers)
 
     @property
     def is_sandwich(self) -> bool:
@@ -73,7 +69,8 @@ class Uncertainty:
         width = stdtrit(self._variance.freedom[index], 0.975) * math.sqrt(critical / REGULAR)
         reach = float(width * self._variance.errors[index])
         along = information.root @ (information.root[index] / own) / own
-        profile = ProfileLikelihood(self._plain, self._point, index, along, self._least)
+        effort = FOR_A_FORMULA if self._is_formula else FOR_A_SEARCH
+        profile = ProfileLikelihood(self._adjustable, self._point, index, along, effort)
         low, high = (
             self._end(profile, index, side * reach, (reach / own) ** 2) for side in (-1, 1)
         )
@@ -82,7 +79,7 @@ class Uncertainty:
         return min(low, value), max(high, value)
 
     def estimates(self, params: Sequence[FittedParam], cuts: Mapping[str, Interval]) -> Estimates:
-        """`cuts` has the intervals of the steps' thresholds, which have no standard error."""
+        """`cuts` has the thresholds' intervals. That of a step comes with no standard error."""
         intervals = [cuts.get(each.name) or self.interval(each.name) for each in params]
         done = [self._estimate(*each) for each in enumerate(zip(params, intervals, strict=True))]
         with np.errstate(all="ignore"):
@@ -115,29 +112,38 @@ class Uncertainty:
         return replace(param, error=error, interval=shown, flag=flag)
 
     def _end(self, profile: ProfileLikelihood, index: int, reach: float, rise: float) -> float:
-        centre, drift = float(self._point[index]), self._divergent.get(self._system.names[index], 0)
+        name = self._system.names[index]
+        centre = float(self._point[index])
         low, high = (float(each[index]) for each in self._system.limits)
-        if drift * reach > 0:
+        if name in self._divergent and self._divergent[name] * reach >= 0:
             return high if reach > 0 else low
-        is_exact = rise <= self._plain.family.rounding_error
-        if is_exact or (self.cohort.rows > QUADRATIC_ROWS and not drift):
+        is_exact = rise <= self.cohort.family.rounding_error
+        # A refit of a phase that is known to less than a turn would leap to another turn.
+        phase = self._phases.get(name)
+        is_wide = phase is not None and abs(reach) > phase.turn(self._point) / 2
+        if (
+            is_exact
+            or is_wide
+            or (self.cohort.rows > QUADRATIC_ROWS and name not in self._divergent)
+        ):
             return min(max(centre + reach, low), high)
-        slack = FORMULA_SLACK if self._is_formula else SEARCH_SLACK
-        end = profile.parabolic_end(reach, rise, slack)
-        return profile.end(reach, rise) if end is None or drift else end
+        end = profile.end(reach, rise)
+        # Where no row is wrong, any multiple of a good fit is one too.
+        is_open = name in self._divergent and self._is_separated and end * reach > 0
+        return (high if reach > 0 else low) if is_open else end
 
-    def _failure_of(self, adjustable: Adjustable, numbers: int) -> str | None:
-        family, eta = adjustable.family, adjustable.values(self._point)
+    def _failure_of(self, numbers: int) -> str | None:
+        family = self.cohort.family
         if not family.link and family.count - numbers < 1:
             return "the fit has as many numbers as rows, which leaves none to measure the noise"
         if self._is_a_gain(self._information.gain):
             return "the fit did not converge (an input far from 0 may need a constant subtracted)"
-        if self._is_formula and self._is_a_gain(family.deviance(eta) - family.null_deviance):
+        if self._is_formula and self._is_a_gain(self._least - family.null_deviance):
             return "the formula fits the rows worse than a constant does"
         return None
 
     def _is_a_gain(self, deviance: float) -> bool:
-        family = self._plain.family
+        family = self.cohort.family
         least = REGULAR * self._dispersion + 1e-12 * family.null_deviance + family.rounding_error
         return not deviance <= least
 

@@ -12,13 +12,14 @@ from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Expression
 from lgo_dsl.families.family import Family
 from lgo_dsl.fit.curve import ALL, Centred, Curve
-from lgo_dsl.fit.minimise import Minima, NormalEquations, minimise
+from lgo_dsl.fit.minimise import Members, Minima, NormalEquations, minimise
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.projection import Projection
 from lgo_dsl.fit.structure import linear_names
 from lgo_dsl.fit.system import System
 
 TILE = 50_000  # rows whose slopes are in memory at once
+ROUGH = 1e-5  # the tolerance of a projection that is not exact
 BATCH = 16_384  # values of one node, over points and rows, which then stay in the cache
 
 
@@ -93,42 +94,46 @@ class Adjustable:
         The linear numbers are projected out, which straightens the valleys that the others must
         follow. Where that is not exact, all numbers then descend together.
         """
-        plan, (low, high), positive = self._plan(held), self.limits, self.system.positive
-        curve, inner = plan.centred.curve, plan.centred.inward(points)
-
-        def descend(equations: Callable[..., Any], starts: Floats, by: list[str]) -> Minima:
-            at = [self.names.index(name) for name in by]
-
-            def measure(moved: Floats, members: Any) -> NormalEquations:
-                whole = starts[members]
-                whole[:, at] = moved
-                return NormalEquations(*self._batched(partial(equations, by=by), whole))
-
-            found = minimise(
-                measure,
-                starts[:, at],
-                steps,
-                low=low[at],
-                high=high[at],
-                positive=positive[at],
-                tolerance=tolerance,
-                negligible=negligible + 1e-9 * self.family.rounding_error,
-                survivors=survivors,
-            )
-            ends = starts.copy()
-            ends[:, at] = found.points
-            return found._replace(points=ends)
-
-        if plan.linear and curve.rows <= TILE:
+        plan, options = self._plan(held), {"negligible": negligible, "survivors": survivors}
+        centred, inner = plan.centred, plan.centred.inward(points)
+        if plan.linear and self.curve.rows <= TILE:
             projection = self._projection(plan, points[0])
-            found = descend(projection.normal_equations, inner, plan.others)
+            is_last = projection.is_exact or bool(survivors)
+            rough = tolerance if is_last else max(tolerance, ROUGH)
+            found = self._descend(
+                projection.normal_equations, inner, plan.others, steps, tolerance=rough, **options
+            )
             solved = self._batched(projection.solve, found.points)[0]
-            is_bounded = (np.isfinite(low) | np.isfinite(high))[np.isin(self.names, plan.linear)]
-            if survivors or (self.family.is_least_squares and not is_bounded.any()):
-                return found._replace(points=plan.centred.outward(solved))
+            if is_last:
+                return found._replace(points=centred.outward(solved))
             inner = np.where((found.losses < self.deviances(points))[:, None], solved, inner)
-        found = descend(partial(self._normal_equations, curve), inner, plan.linear + plan.others)
-        return found._replace(points=plan.centred.outward(found.points))
+        equations, free = partial(self._normal_equations, centred.curve), plan.linear + plan.others
+        found = self._descend(equations, inner, free, steps, tolerance=tolerance, **options)
+        return found._replace(points=centred.outward(found.points))
+
+    def _descend(
+        self,
+        equations: Callable[..., Any],
+        starts: Floats,
+        by: list[str],
+        steps: int,
+        **options: Any,
+    ) -> Minima:
+        """`equations(points, by)` are in the numbers `by`, which alone are moved."""
+        at, (low, high) = [self.names.index(name) for name in by], self.limits
+
+        def whole(moved: Floats, members: Any) -> Floats:
+            points = starts[members].copy()
+            points[:, at] = moved
+            return points
+
+        def measure(moved: Floats, members: Members) -> NormalEquations:
+            return NormalEquations(*self._batched(partial(equations, by=by), whole(moved, members)))
+
+        options["negligible"] += 1e-9 * self.family.rounding_error
+        limits = {"low": low[at], "high": high[at], "positive": self.system.positive[at]}
+        found = minimise(measure, starts[:, at], steps, **(limits | options))
+        return found._replace(points=whole(found.points, ALL))
 
     def _normal_equations(self, curve: Curve, points: Floats, by: list[str]) -> NormalEquations:
         whole = curve.slopes(points, by if curve.rows <= TILE else ())

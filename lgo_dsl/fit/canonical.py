@@ -13,7 +13,8 @@ import numpy as np
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.adjusting import Adjustable
-from lgo_dsl.fit.structure import angles_in, components_of, learned_names, shifts_in
+from lgo_dsl.fit.structure import components_of, shifts_in
+from lgo_dsl.fit.waves import phases_of
 
 SAME = 1e-13  # of the curve's variance
 
@@ -40,38 +41,26 @@ def canonical(adjustable: Adjustable, point: Floats) -> Floats:
 
 class _Forms:
     def __init__(self, adjustable: Adjustable) -> None:
-        self._curve, self._hints, self._limits = (
-            adjustable.curve,
-            adjustable.start,
-            adjustable.limits,
+        lowered, names = adjustable.curve.expression, adjustable.names
+        self._hints, self._limits = adjustable.start, adjustable.limits
+        self._nonlinear = np.isin(names, adjustable.nonlinear)
+        self._located = np.isin(names, [each.name for each in shifts_in(lowered)]) & self._nonlinear
+        self._phases = {names.index(name): x for name, x in phases_of(adjustable.curve).items()}
+        components = components_of(lowered, adjustable.nonlinear)
+        groups = [[*map(names.index, each)] for each in components]
+        together = groups or [np.flatnonzero(self._nonlinear).tolist()]
+        self._flips = sorted(
+            {c for each in together for n in (1, 2) for c in combinations(each, n)}
         )
-        lowered, index = self._curve.expression, adjustable.names.index
-        self._nonlinear = np.isin(adjustable.names, adjustable.nonlinear)
-        shifts = [s.name for s in shifts_in(lowered) if s.name in adjustable.nonlinear]
-        self._located = np.isin(adjustable.names, shifts)
-        self._phases = {
-            index(name): self._curve.part(angle)
-            for angle in angles_in(lowered)
-            for name in learned_names(angle)
-            if name in shifts
-        }
-        groups = [[*map(index, each)] for each in components_of(lowered, adjustable.nonlinear)]
-        self._pairs = {
-            p for each in groups or [np.flatnonzero(self._nonlinear)] for p in _pairs(each)
-        }
-        self._swaps = [
-            (one, other)
-            for one, other in combinations(groups, 2)
-            if len(one) == len(other) and not {*one} >= {*other}
-        ]
+        self._swaps = [(p, q) for p, q in combinations(groups, 2) if len(p) == len(q)]
 
     def moves(self, point: Floats) -> Iterator[Floats]:
         """Changes of the non-linear numbers. The linear ones are then solved for."""
         yield point
-        for flipped in sorted(self._pairs):
+        for flipped in self._flips:
             yield np.where(np.isin(np.arange(len(point)), flipped), -point, point)
-        for index in self._phases:
-            yield point + (np.arange(len(point)) == index) * self._turn(point, index) / 2
+        for index, phase in self._phases.items():
+            yield point + (np.arange(len(point)) == index) * phase.turn(point) / 2
         for one, other in self._swaps:
             swapped = point.copy()
             swapped[one], swapped[other] = point[other], point[one]
@@ -79,50 +68,33 @@ class _Forms:
 
     def wrapped(self, point: Floats) -> Floats:
         point = point.copy()
-        for index in self._phases:
-            turn, (low, high) = self._turn(point, index), (x[index] for x in self._limits)
+        for index, phase in self._phases.items():
+            turn, (low, high) = phase.turn(point), (each[index] for each in self._limits)
             first = max(min(self._middle(point, index) - turn / 2, high - turn), low)
-            if np.isfinite(turn):
-                point[index] -= turn * np.floor((point[index] - first) / turn)
+            point[index] -= np.nan_to_num(turn * np.floor((point[index] - first) / turn))
         return point
 
     def awkwardness(self, point: Floats) -> tuple[float, ...]:
         wrong = (point * np.where(self._hints < 0, -1, 1) < 0) & ~self._located
-        disorder = sum(self._is_out_of_order(point, *swap) for swap in self._swaps)
-        turns = sum(
-            abs(point[at] - self._middle(point, at)) / self._turn(point, at) for at in self._phases
-        )
         signs = wrong[self._nonlinear].sum(), wrong[~self._nonlinear].sum()
-        return (*signs, disorder, round(turns, 4))
+        disorder = sum(self._is_out_of_order(point, *swap) for swap in self._swaps)
+        turns = [
+            (point[i] - self._middle(point, i)) / x.turn(point) for i, x in self._phases.items()
+        ]
+        return *signs, disorder, round(float(np.abs(turns).sum()), 4)
 
     def _is_out_of_order(self, point: Floats, one: list[int], other: list[int]) -> bool:
         """By their starts, or else by their locations, or else by their first numbers."""
         pairs = [[p, q] for p, q in zip(one, other, strict=True) if p != q]
-        pairs.sort(key=lambda pair: pair[0] in self._phases or not self._located[pair[0]])
-        for pair in (pair for pair in pairs if not np.isnan(self._hints[pair]).all()):
+        pairs.sort(key=lambda pair: (pair[0] in self._phases, not self._located[pair[0]]))
+        for pair in pairs:
             kept, swapped = (
-                np.nansum((point[at] - self._hints[pair]) ** 2) for at in (pair, pair[::-1])
+                np.nansum((point[x] - self._hints[pair]) ** 2) for x in (pair, pair[::-1])
             )
-            if self._hints[pair[0]] != self._hints[pair[1]]:
+            if kept != swapped:
                 return bool(swapped < kept)
         return bool(pairs and point[pairs[0][0]] > point[pairs[0][1]])
 
-    def _turn(self, point: Floats, index: int) -> float:
-        slope = self._phases[index].slopes(point, [self._curve.names[index]], slice(1))[1]
-        return float(2 * np.pi / np.abs(slope.item() or np.nan))
-
     def _middle(self, point: Floats, index: int) -> float:
-        """Of the turn in which a phase is to lie. The t0 of w * (t - t0) lies in the first one."""
-        if not np.isnan(self._hints[index]):
-            return float(self._hints[index])
-        angle = self._phases[index]
-        shift = next(s for s in shifts_in(angle.expression) if s.name == angle.names[index])
-        if len(learned_names(shift.total)) > 1:
-            return 0.0
-        zeros = point[index] - angle.part(shift.total).values(point) / shift.slope
-        is_angle = shift.total == angle.expression
-        return 0.0 if is_angle else float(zeros.min() + self._turn(point, index) / 2)
-
-
-def _pairs(indices: list[int]) -> list[tuple[int, ...]]:
-    return [*combinations(indices, 1), *combinations(indices, 2)]
+        hint = float(self._hints[index])
+        return self._phases[index].middle(point) if np.isnan(hint) else hint

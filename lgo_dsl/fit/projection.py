@@ -40,6 +40,10 @@ class Projection:
         self._at = [curve.names.index(name) for name in linear]
         self._low, self._high = (each[self._at] for each in limits)
 
+    @property
+    def is_exact(self) -> bool:
+        return self._family.is_least_squares and bool(np.isinf([self._low, self._high]).all())
+
     def solve(self, points: Floats) -> tuple[Floats, Floats]:
         """The points with their linear numbers solved for, and their deviances."""
         solved = self._solved(points)

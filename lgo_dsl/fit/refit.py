@@ -7,7 +7,7 @@ import numpy as np
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.lowering import lower
-from lgo_dsl.expression.tree import Expression, Number, map_numbers, walk
+from lgo_dsl.expression.tree import Expression, Number, Role, map_numbers, walk
 from lgo_dsl.families.family import Family
 from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.cuts import place_steps
@@ -63,25 +63,25 @@ def settled(system: System, problem: Problem, steps: int = 200) -> System:
 class Likeliest(NamedTuple):
     point: Floats
     family: Family  # with its own parameters fitted too, and with its prior only if that is needed
-    deviance: float  # the least that there is without the prior
-    divergent: dict[str, float]  # the numbers that only the prior keeps finite, and their signs
+    # The numbers that only the prior keeps finite: which way each would go, or 0 for either.
+    divergent: dict[str, float]
 
 
 @np.errstate(all="ignore")
 def likeliest(adjustable: Adjustable, steps: int) -> Likeliest:
     """The plain maximum of the likelihood, as other programs give it, if there is one."""
     kept, penalised = _alternated(adjustable, adjustable.start, steps)
-    point, plain = kept, penalised
-    if adjustable.family.link:
-        point, plain = _alternated(penalised.under(penalised.family.unpenalised), kept, steps)
-    deviance = plain.family.deviance(plain.values(point))
-    if plain is not penalised and np.isfinite(deviance):
-        loose, firm = Information(plain, point), Information(penalised, kept)
-        grown = (loose.errors > DIVERGENT * firm.errors) & ~firm.redundant
-        if grown.any():
-            signs = zip(adjustable.names, np.sign(point - kept).tolist(), grown, strict=True)
-            return Likeliest(kept, penalised.family, deviance, {n: s for n, s, g in signs if g})
-    return Likeliest(point, plain.family, deviance, {})
+    if not penalised.family.link or not np.isfinite(penalised.deviances(kept[None])[0]):
+        return Likeliest(kept, penalised.family, {})
+    point, plain = _alternated(penalised.under(penalised.family.unpenalised), kept, steps)
+    loose, firm = Information(plain, point), Information(penalised, kept)
+    grown = (loose.errors > DIVERGENT * firm.errors) | (firm.moves & ~loose.moves)
+    if not (grown := grown & ~firm.redundant).any():
+        return Likeliest(point, plain.family, {})
+    drifts = np.sign(point - kept) * (np.abs(point - kept) > firm.errors)
+    numbers = zip(adjustable.system.parameters, drifts.tolist(), grown, strict=True)
+    divergent = {n.name: drift for n, drift, has in numbers if has and n.role is not Role.THR}
+    return Likeliest(kept, penalised.family, divergent)
 
 
 def _alternated(adjustable: Adjustable, point: Floats, steps: int) -> tuple[Floats, Adjustable]:

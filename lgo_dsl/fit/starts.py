@@ -18,8 +18,8 @@ from lgo_dsl.expression.tree import Call, Expression, Number, Role, learned_in, 
 from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.curve import Curve
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.fit.structure import angles_in, learned_names, shifts_in
-from lgo_dsl.fit.waves import Wave, waves_of
+from lgo_dsl.fit.structure import shifts_in
+from lgo_dsl.fit.waves import Wave, phases_of, waves_of
 from lgo_dsl.units.unit import ONE, Unit
 
 Mask = NDArray[np.bool_]
@@ -34,7 +34,7 @@ class Starts:
         self._powers = _powers(self._curve, problem.family.link is None)
         self._cuts = _cut_values(problem, adjustable.system.equation)
         self._shifts = [s for s in shifts_in(lowered) if s.name in adjustable.nonlinear][::-1]
-        self._phases = {name for angle in angles_in(lowered) for name in learned_names(angle)}
+        self._phases = phases_of(self._curve)
         self.waves = waves_of(self._curve, self._sized(1)[0], adjustable.nonlinear)
         self._nonlinear = adjustable.nonlinear
         self._index = {name: index for index, name in enumerate(names)}

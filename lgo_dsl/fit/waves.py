@@ -1,4 +1,4 @@
-"""The numbers that set the frequency of a sine or a cosine, and the periodogram that finds it."""
+"""The numbers that set the frequency and the phase of a sine or a cosine."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.curve import Curve
-from lgo_dsl.fit.structure import angles_in, learned_names
+from lgo_dsl.fit.structure import Shift, angles_in, learned_names, shifts_in
 
 OVERSAMPLING = 8  # frequencies tried within the width of a peak
 MOST_CYCLES = 2**15
@@ -62,3 +62,30 @@ def waves_of(curve: Curve, point: Floats, names: Collection[str]) -> list[Wave]:
                 waves.setdefault(name, Wave(name, power, angle, positions))
                 break
     return list(waves.values())
+
+
+@dataclass(frozen=True)
+class Phase:
+    shift: Shift
+    angle: Curve
+
+    def turn(self, point: Floats) -> float:
+        """The change in the number that adds one cycle. NaN if none does."""
+        slope = self.angle.slopes(point, [self.shift.name], slice(1))[1]
+        return float(2 * np.pi / np.abs(slope.item() or np.nan))
+
+    def middle(self, point: Floats) -> float:
+        """Of its usual turn: about 0, but for the t0 of w * (t - t0), the rows' first."""
+        name, total, slope = self.shift
+        if total == self.angle.expression or len(learned_names(total)) > 1:
+            return 0.0
+        times = point[self.angle.names.index(name)] - self.angle.part(total).values(point) / slope
+        return float(times.min() + self.turn(point) / 2)
+
+
+def phases_of(curve: Curve) -> dict[str, Phase]:
+    return {
+        shift.name: Phase(shift, curve.part(angle))
+        for angle in angles_in(curve.expression)
+        for shift in shifts_in(angle)
+    }

@@ -3,10 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.signs import plain_signs, sum_of, terms_of
 from lgo_dsl.expression.tree import (
     ANONYMOUS,
     Expression,
     Number,
+    Operator,
+    Variable,
+    fold,
     learned_in,
     map_numbers,
     substitute,
@@ -30,6 +35,23 @@ class Draft:
     @property
     def system(self) -> System:
         return System.of(self.whole, self.declared)
+
+    @property
+    def written(self) -> System:
+        """A hole that is a term gives its own terms to the sum, and no `+ -2 * x` is left."""
+        fillings = {name: plain_signs(each) for name, each in self.fillings.items()}
+
+        def call(operator: Operator, arguments: list[Expression]) -> Expression:
+            match operator, arguments:
+                case op.ADD | op.SUBTRACT, [left, Variable(hole)] if hole in fillings:
+                    sign = 1 if operator == op.ADD else -1
+                    terms = [(sign * own, term) for own, term in terms_of(fillings[hole])]
+                    joined = plain_signs(sum_of([(1, Variable(hole)), *terms]))
+                    return substitute(joined, {hole: left})
+            return operator(*arguments)
+
+        whole = substitute(fold(self.frame, lambda leaf: leaf, call), fillings)
+        return System.of(whole, self.declared)
 
     def filled(self, hole: str, filling: Expression) -> "Draft":
         return replace(self, fillings={**self.fillings, hole: filling})

@@ -10,7 +10,6 @@ import numpy as np
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import unit_of
-from lgo_dsl.expression.signs import plain_signs
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.thresholds import count_gates, size
 from lgo_dsl.expression.tree import ANONYMOUS, Expression, Hole, Number, Role, walk
@@ -41,7 +40,7 @@ POLE, TOO_LARGE, NEEDS_UNIT, UNDEFINED = 1, 2, 4, 8  # faults, from the least gr
 def fill_holes(problem: Problem, formula: System, holes: Sequence[Hole], search: Search) -> System:
     """The whole formula, with `search` proposing what goes in each hole."""
     some = problem.sample(SEARCHED_ROWS)
-    whole = _Filler(some, formula, holes, search).run().system
+    whole = _Filler(some, formula, holes, search).run().written
     fits = [settled(with_steps_placed(whole, problem), problem)]
     if count_gates(whole.equation):  # One may now be written as a step.
         fits.insert(0, fit_formula(problem, whole))
@@ -84,8 +83,7 @@ class _Filler:
                 "no filling was found whose numbers need no unit; allow more operators or a "
                 "larger budget, or set constants = any"
             )
-        fillings = {name: plain_signs(each) for name, each in self._best.fillings.items()}
-        return replace(self._best, fillings=fillings)
+        return self._best
 
     @property
     def _is_done(self) -> bool:
