@@ -9,6 +9,7 @@ from lgo_dsl.expression.terms import with_categories_gathered
 from lgo_dsl.expression.tree import Expression
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import slopes_of
+from lgo_dsl.fit.system import parameterised
 from lgo_dsl.search.auto import Method, with_slow_search
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.sums import projections
@@ -26,7 +27,8 @@ from lgo_dsl.select.noise import (
 from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
 
 MOST_ROUNDS = 3
-SEARCH_FREEDOM = 0.5  # for each nat that names a form: 2 if it is all noise, 0 if all signal
+SEARCH_FREEDOM = 1.5  # the degrees of freedom of each nat that names a form in doubt
+CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
 SHRINKAGE_PRICE = 1.0  # in chi-squared, for coefficients that are not the rows' own
 
 
@@ -45,16 +47,8 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
         noise, posed = shown, shown.of(problem)
         best = choose([refitted(best, posed), *candidates], posed)
     if method.projects and (reference := _reference(best, posed)):
-        projected = projections(posed, reference)
-        best = choose([best, *candidates, *projected], posed, reference)
-        if shrunken := best in projected:
-            plain = refitted(best, posed)
-            loss = expected_loss(best, posed, reference) + SHRINKAGE_PRICE
-            shrunken = (
-                loss < expected_loss(plain, posed, reference) or choose([plain], posed) != plain
-            )
-            best = best if shrunken else plain
-        candidates += projected
+        candidates += (projected := projections(posed, reference))
+        best, shrunken = _nearest(reference, [best, *candidates], projected, posed)
     others = tuple(front_of(candidates, posed))
     return Found(with_categories_gathered(best), others, shrunken=shrunken), noise
 
@@ -83,8 +77,29 @@ def _with_own_parameters(problem: Problem, equation: Expression) -> Problem:
 def _reference(best: Expression, problem: Problem) -> Reference | None:
     if not has_use_for_reference(problem) or problem.out_of_time or is_exact(best, problem):
         return None
-    eta = problem.predict(best)
-    rows = slopes_of(best, problem) * np.sqrt(problem.family.working(eta).weights)
-    leverages = (np.linalg.qr(np.nan_to_num(rows).T)[0] ** 2).sum(axis=1)
-    searched = SEARCH_FREEDOM * complexity(best, problem).nats / problem.rows
-    return reference_for(problem, Leader(eta, leverages + searched))
+    family, eta = problem.family, problem.predict(best)
+    rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))
+    lengths = np.linalg.norm(rows, axis=1) + 1e-300
+    inverse = np.linalg.pinv(rows / lengths[:, None])
+    leverages = np.einsum("ij,ji->i", inverse, rows / lengths[:, None])
+    # Choosing a form fits noise too, but only as far as its numbers are in doubt.
+    variances = family.dispersion(family.deviance(eta)) * (inverse**2).sum(axis=0)
+    squares = (parameterised(best, problem.units).point * lengths) ** 2
+    doubts = [min(CLEAR * v / s, 1) for v, s in zip(variances, squares, strict=True) if s > 1e-200]
+    freedom = SEARCH_FREEDOM * complexity(best, problem).nats * np.mean(doubts or [0])
+    return reference_for(problem, Leader(eta, leverages + freedom / problem.rows))
+
+
+def _nearest(
+    reference: Reference,
+    candidates: list[Expression],
+    projected: list[Expression],
+    problem: Problem,
+) -> tuple[Expression, bool]:
+    """With whether it is shrunken, as it is only where the rows' own numbers would do worse."""
+    best = choose(candidates, problem, reference)
+    if best not in projected:
+        return best, False
+    plain = choose([candidates[0], refitted(best, problem)], problem, reference)
+    gain = expected_loss(plain, problem, reference) - expected_loss(best, problem, reference)
+    return (best, True) if gain > SHRINKAGE_PRICE else (plain, False)

@@ -31,7 +31,9 @@ def search_sums(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Ex
     if _has_factors(problem):
         # Where errors are constant, those of the logarithm shrink as the target grows.
         logs = _in_logs(problem, family.target, family.target if family.is_least_squares else None)
-        products = _refitted([_as_product(each, problem) for each in search_gates(logs)], problem)
+        products = _refitted(
+            [_as_product(each, problem) for each in search_gates(logs, tame=True)], problem
+        )
     is_direct = family.link or family.is_least_squares
     working = problem if is_direct else working_problem(problem, [*earlier, *products])
     sums = search_gates(working)

@@ -17,14 +17,20 @@ from lgo_dsl.expression.tree import Expression, Number, Role, learned_in
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.select.complexity import Complexity, complexity
 from lgo_dsl.select.reference import Reference
-from lgo_dsl.select.soundness import cancellation, has_pole, plunges_at_zero, turns_negative
+from lgo_dsl.select.soundness import (
+    cancellation,
+    has_pole,
+    plunges_at_zero,
+    runs_away,
+    turns_negative,
+)
 
 LONG_GAIN = 0.01  # the share of the loss that each intricate node beyond the readable must save
 EXACT = 1e-18  # of the target's variance: a loss below it is rounding error
 CANCELLING_NATS = 3.0  # for each factor of e by which terms outgrow their sum
 PLUNGE_NATS = 3.0
-# Against a reference, in chi-squared: a node; a node, for each row; and a threshold besides.
-NODE_PRICE, NODE_SHARE, CUT_PRICE = 0.3, 0.0005, 4.0
+# Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
+NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.1, 0.0004, 7.0, 0.5
 
 
 def description_length(expression: Expression, problem: Problem) -> float:
@@ -67,6 +73,7 @@ def expected_loss(expression: Expression, problem: Problem, reference: Reference
     """On as many new rows, in chi-squared, beyond the reference's own, and with the price."""
     cuts = {each.value for each in learned_in(expression) if each.role is Role.THR}
     price = node_price(problem.family.count) * size(expression) + CUT_PRICE * len(cuts)
+    price += NAT_PRICE * complexity(expression, problem).nats
     reading = CANCELLING_NATS * cancellation(expression, problem)
     return reference.chi_squared(problem.predict(expression)) + price + reading
 
@@ -103,7 +110,11 @@ def is_exact(expression: Expression, problem: Problem) -> bool:
 def is_sound(expression: Expression, problem: Problem) -> bool:
     """Whether it may be delivered. One that the rows follow exactly is, pole and all."""
     exact = not problem.family.link and is_exact(expression, problem)
-    return exact or not (has_pole(expression, problem) or turns_negative(expression, problem))
+    return exact or not (
+        has_pole(expression, problem)
+        or turns_negative(expression, problem)
+        or runs_away(expression, problem)
+    )
 
 
 def _plain_numbers() -> dict[float, float]:

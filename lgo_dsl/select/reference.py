@@ -18,7 +18,8 @@ from lgo_dsl.select.smoothers import Smoothed, additive_models, forest
 
 FEWEST_ROWS = 50  # Fewer cannot tell the members' weights.
 MOST_ROWS = 3_000  # More choose a form well enough by themselves.
-TEMPER, PULL, DEBUG = 2.0, 3.0, False
+EQUAL_SHARES = 3.0  # the precision of the prior on each weight
+DECADES = 100  # A target of so wide a range is ruled by one law, which smoothers only blur.
 LEADS = 0.8  # the weight from which the best equation needs no help
 
 
@@ -43,26 +44,20 @@ class Leader(NamedTuple):
 def has_use_for_reference(problem: Problem) -> bool:
     """Leaving out a row tells little where rows are worth less than one, as within groups."""
     enough = problem.rows >= FEWEST_ROWS and problem.family.count >= 0.8 * problem.rows
-    return enough and problem.family.count <= MOST_ROWS
+    low, high = np.quantile(np.abs(problem.target), (0.05, 0.95))
+    spans_decades = not problem.family.is_least_squares and 0 < DECADES * low < high
+    return enough and not spans_decades and problem.family.count <= MOST_ROWS
 
 
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     """None where the leader is the best prediction."""
     family = problem.family
-    if not family.link and not family.is_least_squares:
-        # Between relative errors, which the rows have, and the absolute ones that are scored.
-        precisions = np.abs(leader.eta) ** -TEMPER
-        family = Gaussian(family.target, family.weights, precisions / precisions.mean())
+    if not family.link:  # Whatever the rows' errors, a prediction is scored by its absolute ones.
+        family = Gaussian(family.target, family.weights)
     problem = replace(problem, family=family)
     own = Smoothed.of(family, leader.eta, leader.leverages)
     members = [own, *additive_models(problem), forest(problem)]
     shift, weights = _stack(family, np.array([each.held_out for each in members]))
-    if DEBUG:
-        print(
-            "   stack",
-            weights.round(2),
-            [round(family.deviance(m.held_out) / family.null_deviance, 3) for m in members],
-        )
     if weights[0] >= LEADS * weights.sum():
         return None
     eta, held_out = (shift + weights @ np.array(each) for each in zip(*members, strict=True))
@@ -82,7 +77,7 @@ def _stack(family: Family, held_out: Floats) -> tuple[float, Floats]:
         rows = (rows - centres[:, None]) * np.sqrt(
             weights / family.dispersion(family.deviance(eta))
         )
-        prior = np.sqrt(PULL) * np.c_[np.eye(count), np.full(count, 1 / count)]
+        prior = np.sqrt(EQUAL_SHARES) * np.c_[np.eye(count), np.full(count, 1 / count)]
         system = np.vstack([rows.T, prior])
         shares = nnls(system[:, :-1], system[:, -1])[0]
         shift = float(centres[-1] - shares @ centres[:-1])

@@ -16,7 +16,7 @@ MOST_INPUTS, MOST_LABELS = 200, 50
 CURVED_INPUTS, PAIRED_INPUTS = 20, 4  # the most relevant
 WAVES = 120  # cosines, shared among the curved inputs
 ROUNDS = 15  # of estimating the variances
-SHARE = 0.3
+POOLING = 0.5  # the degrees of freedom with which a block's variance is drawn to its kind's
 TREES = 80
 WIDE_RANGE = 3  # a ratio of the target's outer deciles, from which factors differ from terms
 
@@ -127,7 +127,7 @@ def _ridge(family: Family, kinds: list[list[Floats]]) -> tuple[Smoothed, Floats]
     kind_of = np.repeat(np.arange(len(kinds)), list(map(len, kinds)))
     block_of = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
     columns = np.vstack([np.ones(len(family.target)), *blocks])
-    eta, dispersion = np.full(len(family.target), family.baseline), 1.0
+    eta = np.full(len(family.target), family.baseline)
     dispersion = family.dispersion(family.null_deviance)
     variances = np.full(len(blocks), dispersion / family.working(eta).weights.mean())
     for step in range(ROUNDS):
@@ -142,7 +142,7 @@ def _ridge(family: Family, kinds: list[list[Floats]]) -> tuple[Smoothed, Floats]
         freedom = np.bincount(block_of, (1 - ridge * inverse.diagonal())[1:]).clip(1e-9)
         squares = np.bincount(block_of, coefficients[1:] ** 2) + 1e-12 * variances
         shared = np.bincount(kind_of, squares)[kind_of] / np.bincount(kind_of, freedom)[kind_of]
-        variances = (squares + SHARE * shared) / (freedom + SHARE)
+        variances = (squares + POOLING * shared) / (freedom + POOLING)
         dispersion = family.dispersion(family.deviance(eta), round(freedom.sum()) + 1) + 1e-300
     leverages = np.einsum("ij,ij->j", inverse @ columns, weighted)
     leverages += np.minimum(freedom, 1).sum() / 4 / len(eta)  # for estimating the variances

@@ -22,6 +22,7 @@ PROBES = 512
 HALVINGS = 22
 CROSSINGS = 3.0  # rows that should have been negative, if none is
 NEAR_ZERO = 0.1  # of an input's largest value
+ROUGH, RUNAWAY = 0.08, 1.5  # a share of the null deviance, and ranges of the target
 WILD = 10  # ranges of the target, from its middle
 NEAREST = 5  # rows, from which a zero is sought
 LARGE = 10  # times the spread of their sum, from which terms cancel
@@ -62,6 +63,29 @@ def turns_negative(expression: Expression, problem: Problem) -> bool:
     }
     at_corners = evaluate(expression, corners, problem.units, problem.target_unit, PROBES)
     return bool(eta.min() < 0 or (at_corners < 0).any())
+
+
+def runs_away(expression: Expression, problem: Problem) -> bool:
+    """Whether a rough fit goes wild just past the rows, where one new row in a few hundred falls."""
+    family, eta = problem.family, problem.predict(expression)
+    if family.link or family.deviance(eta) < ROUGH * family.null_deviance:
+        return False
+    rows = {name: problem.columns[name] for name in names_in(expression)}
+    reach = RUNAWAY * np.ptp(problem.target)
+    for name in (each for each in rows if each in problem.units):
+        order = np.argsort(values := rows[name])
+        low, inner_low, inner_high, high = values[
+            order[np.r_[0, NEAREST, -1 - NEAREST, -1].clip(-len(order), len(order) - 1)]
+        ]
+        ends = [
+            low**2 / inner_low if low > 0 else 2 * low - inner_low if low else 0,
+            2 * high - inner_high,
+        ]
+        probes = {n: v[order[[0, -1]]] for n, v in rows.items()} | {name: np.array(ends)}
+        beyond = evaluate(expression, probes, problem.units, problem.target_unit, 2)
+        if (np.abs(beyond - eta[order[[0, -1]]]) > reach).any():
+            return True
+    return False
 
 
 def plunges_at_zero(expression: Expression, problem: Problem) -> bool:

@@ -15,6 +15,7 @@ from lgo_dsl.select.criterion import CUT_PRICE, node_price
 from lgo_dsl.select.reference import Reference
 
 SOLVED = 1e-13  # a share of the variance below which a fit cannot be bettered
+JOIN, CURVE = 6.0, 1.5  # against a reference, so that main effects and lines come first
 RELAXATION = 4.0  # by which prices fall from one stage of a descent to the next
 
 
@@ -74,7 +75,7 @@ class Prices:
         if factor.kind <= LINEAR:
             return threshold if factor.kind == STEP else 0
         shape = self._vocabulary.shape(factor)
-        return 2 + self.number * len(shape.knobs) + shape.has_threshold * (threshold - self.number)
+        return 2 + self.number * len(shape.knobs) + shape.is_placed * (threshold - self.number)
 
 
 class ReaderPrices(Prices):
@@ -103,11 +104,12 @@ class ReaderPrices(Prices):
         return 0.0
 
     def _term(self, term: Term) -> float:
-        return self._node * self._vocabulary.size(term)
+        return (
+            self._node * self._vocabulary.size(term)
+            + JOIN * (len(term) - 1)
+            + CURVE * sum(f.kind > LINEAR for f in term)
+        )
 
     def _base(self, factor: Factor) -> float:
-        is_curved = factor.kind > LINEAR
-        has_cut = factor.kind == STEP or (
-            is_curved and self._vocabulary.shape(factor).has_threshold
-        )
-        return CUT_PRICE * has_cut
+        is_placed = factor.kind > LINEAR and self._vocabulary.shape(factor).is_placed
+        return CUT_PRICE * (factor.kind == STEP or is_placed)

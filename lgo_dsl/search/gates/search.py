@@ -36,11 +36,11 @@ def gates_apply(problem: Problem) -> bool:
     return not (problem.dimensionless and problem.target_unit.dimension)
 
 
-def search_gates(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Expression]:
+def search_gates(problem: Problem, tame: bool = False) -> list[Expression]:
     """The sum that the rows support, and ever shorter ones. The family is Gaussian, or linked."""
     if not gates_apply(problem):
         raise InputError("search = gates gives its coefficients units; set constants = any")
-    fitter = _fitter(Vocabulary(problem.sample(SEARCHED_ROWS)))
+    fitter = _fitter(Vocabulary(problem.sample(SEARCHED_ROWS), tame=tame))
     fitter, fit = _with_arguments(fitter, _Descent(fitter).run())
     if fitter.rows < problem.rows:
         fitter = _fitter(Vocabulary(problem, like=fitter.vocabulary))
@@ -63,7 +63,7 @@ def lone_curves(problem: Problem) -> list[Expression]:
 
 def project(problem: Problem, reference: Reference) -> list[Expression]:
     """The same, where the problem's target is the reference's prediction, or its logarithm."""
-    vocabulary = Vocabulary(problem)
+    vocabulary = Vocabulary(problem, tame=True)
     fitter = SumFitter(vocabulary, ReaderPrices(vocabulary, reference))
     fit = fit_knobs(fitter, _Descent(fitter).relax(()), 20, tolerance=1e-3)
     return list(_shorter_and_shorter(fitter, rules_of(fitter, fit)))

@@ -50,8 +50,14 @@ class Shape:
         self._lowered = lower(template, units, self.unit)
         example = self.expression(INPUT, [1.0] * len(knobs))
         self.size = size(example)
-        self.has_threshold = any(knob.role is Role.THR for knob in knobs)
+        self.is_peak = _is_peak(template)
+        # Such a shape acts at one place, which a search may choose among many.
+        self.is_placed = self.is_peak or any(knob.role is Role.THR for knob in knobs)
         operator = getattr(template, "operator", None)
+        exponent = (
+            template.arguments[1] if isinstance(template, Call) and operator == op.POWER else None
+        )
+        self.is_steep = exponent not in (None, Number(2.0))  # a cube, a reciprocal or a free power
         limit = step_limit(operator) if operator else None
         self.side = limit.side if limit and not limit.keeps_magnitude else None  # of a gate
 
@@ -93,6 +99,13 @@ class Shape:
     def threshold(self) -> int:
         """Which knob is a gate's location."""
         return [knob.role for knob in self.knobs].index(Role.THR)
+
+
+def _is_peak(template: Expression) -> bool:
+    match template:
+        case Call(op.EXP, (Call(op.NEGATE),)):
+            return True
+    return False
 
 
 def shapes_of(column: Floats, unit: Unit, problem: Problem) -> list[Shape]:

@@ -74,9 +74,18 @@ class Vocabulary:
     """The factors that a problem's inputs and operators allow, with their values on its rows."""
 
     def __init__(
-        self, problem: Problem, like: "Vocabulary | None" = None, derived: Sequence[Expression] = ()
+        self,
+        problem: Problem,
+        like: "Vocabulary | None" = None,
+        derived: Sequence[Expression] = (),
+        tame: bool = False,
     ) -> None:
-        """With `like`, the same factors on other rows. `derived` arguments take gates alone."""
+        """With `like`, the same factors on other rows. `derived` arguments take gates alone.
+
+        A `tame` vocabulary has no shape that shoots up at an end of its input, and multiplies a
+        curve by conditions alone.
+        """
+        self.tame: bool = like.tame if like else tame
         self.problem, self.rows = problem, problem.rows
         against_outliers = 0 if problem.family.link else round(math.sqrt(self.rows) / 4)
         self.least_rows = max(2 if self.rows < 30 else 5, against_outliers)
@@ -124,6 +133,7 @@ class Vocabulary:
         if self.inputs[index].dtype.kind != "f":
             return []
         itself, *curves = shapes_of(self.inputs[index], self.units[index], self.problem)
+        curves = [each for each in curves if not (self.tame and each.is_steep)]
         return [itself, *(each for each in curves if each.side or index < len(self.names))]
 
     def size(self, term: Term) -> int:
@@ -209,17 +219,30 @@ class Vocabulary:
                 return False
         if not curves:
             return True
+        if not all(map(self._is_seen_whole, curves)):
+            return False
         squares = (self.column(term) - self.column(term).mean()) ** 2
         share = (
             1 if term[0].kind == LINEAR and len(term) == 1 else max(MAX_ROW_SHARE, 15 / self.rows)
         )
         return bool(0 < squares.max() <= share * squares.sum() < np.inf)
 
+    def _is_seen_whole(self, curve: Factor) -> bool:
+        """A peak needs rows on both flanks, and a tame exponential must not grow."""
+        shape, column = self.shape(curve), self.inputs[curve.input]
+        if shape.is_peak:
+            flanks = column[self.values(curve) < 0.5] > curve.values[0]
+            return bool(flanks.any() and not flanks.all())
+        is_exponential = getattr(shape.template, "operator", None) == op.EXP
+        return not (self.tame and is_exponential and curve.values[0] > 0)
+
     def _can_be_written(self, conditions: list[Factor], curves: list[Factor]) -> bool:
         steps = [factor for factor in conditions if factor.kind == STEP]
         own = [step for step in steps if Factor(step.input, LINEAR) in curves]
         if not self._bare_steps and (steps != own or len(steps) > 1):
             return False  # Only x * (x > b) is on offer.
+        if self.tame and len(curves) > 1 and any(each.kind > LINEAR for each in curves):
+            return False
         pieces = len(curves) + bool(conditions if self._bare_steps else set(conditions) - set(own))
         return (
             len(curves) <= 2
