@@ -67,6 +67,7 @@ def test_temperatures_in_the_terminal_and_in_latex(user, shared, table, lines, f
     right = pytest.approx(user.predict(fitted), abs=0.1 * fitted.equation["fit"]["rmse"])
     assert fitted.equation["shown"] in " ".join(fitted.out.split())
     assert calculator(without_units(fitted.equation["shown"]), columns) == right
+    assert ("with T in kelvin" in fitted.out) == (table == "steam")
     assert calculator(from_latex(fitted.equation["latex"]), columns) == right
 
 

@@ -242,7 +242,7 @@ def test_excel_reads_a_cell_as_the_sheet_shows_it(user):
         "x": texts | dict.fromkeys(["high", "<0.5", "1/2", "50%"], NAN),
     }
     sheets = [
-        (export(opened(fitted.folder), f"m{n}", None, "excel"), {header: list(cells)})
+        (export(opened(fitted.folder), f"m{n}", None, "excel"), {header.ljust(4): list(cells)})
         for n, (header, cells) in enumerate(cases.items())
     ]
     for values, cells in zip(run_excel(*sheets), cases.values(), strict=True):

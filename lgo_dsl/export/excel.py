@@ -1,7 +1,8 @@
 """A model as one spreadsheet formula for row 2, which finds its columns by the headers in row 1."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 
 from lgo_dsl.errors import InputError
@@ -30,29 +31,18 @@ _TEMPLATES = {
 
 def excel_formula(equation: Equation, schema: Schema) -> str:
     program = Program.of(equation.prediction, schema).with_levels_joined()
-    cells = {name: _cell(reading) for name, reading in program.read.items()}
-
-    def leaf(node: Leaf) -> str:
-        if isinstance(node, Number):
-            return _number(node.value)
-        reading, cell = program.read[node.name], cells[node.name]
-        if isinstance(node, Level):
-            labels = labels_of(node)
-            return f"IF({_holds(cell, labels, reading.fill in labels, reading)},1,0)"
-        if reading.column.kind == "binary":
-            return f"IF({_holds(cell, reading.meaning(1), reading.fill == 1, reading)},1,0)"
-        return _value(cell, reading)
-
-    # A spreadsheet would read a blank as 0, and an unknown label as one that is not asked for.
-    full, brief = (
-        ",".join(check(cells[name], reading) for name, reading in program.read.items())
-        for check in (_check, _brief_check)
-    )
-    limited, plain = (
-        write(v, leaf, _function) for v in (program.inlined(with_limits), program.inlined())
-    )
-    # Each shorter form leaves some rare rows without a prediction, and gives none a wrong one.
-    for checks, formula in ((full, limited), (full, plain), (brief, plain)):
+    limited, plain = program.inlined(with_limits), program.inlined()
+    # Each shorter form leaves some rare rows or sheets without predictions, and gives no wrong one.
+    for value, place, check in (
+        (limited, _place_despite_spaces, _check),
+        (limited, _place, _check),
+        (plain, _place, _check),
+        (plain, _place, _brief_check),
+    ):
+        cells = {name: f"OFFSET($A2,0,{place(each)}-1)" for name, each in program.read.items()}
+        formula = write(value, partial(_leaf, program.read, cells), _function)
+        # A spreadsheet would read a blank as 0, and an unknown label as one that is not asked for.
+        checks = ",".join(check(cells[name], each) for name, each in program.read.items())
         formula = f"=IF(AND({checks}),{formula},NA())" if checks else f"={formula}"
         bare = re.sub(r'"[^"]*"', "", formula)
         depth = max(accumulate((sign == "(") - (sign == ")") for sign in bare))
@@ -62,6 +52,18 @@ def excel_formula(equation: Equation, schema: Schema) -> str:
         f"this formula has {len(formula):,} characters and {depth} levels, and Excel takes "
         f"{MAX_LENGTH:,} and {MAX_DEPTH}; choose a smaller equation with --size"
     )
+
+
+def _leaf(readings: Mapping[str, Reading], cells: Mapping[str, str], node: Leaf) -> str:
+    if isinstance(node, Number):
+        return _number(node.value)
+    reading, cell = readings[node.name], cells[node.name]
+    if isinstance(node, Level):
+        labels = labels_of(node)
+        return f"IF({_holds(cell, labels, reading.fill in labels, reading)},1,0)"
+    if reading.column.kind == "binary":
+        return f"IF({_holds(cell, reading.meaning(1), reading.fill == 1, reading)},1,0)"
+    return _value(cell, reading)
 
 
 def _function(operator: Operator, arguments: list[str]) -> str:
@@ -77,8 +79,12 @@ def _function(operator: Operator, arguments: list[str]) -> str:
     return f"IF({exponent}=0,1,IF(AND({base}<0,MOD({exponent},1)>0),NA(),{power}))"
 
 
-def _cell(reading: Reading) -> str:
-    return f"OFFSET($A2,0,{_place(reading)}-1)"
+def _place_despite_spaces(reading: Reading) -> str:
+    """The run has the fitted table's headers without the spaces at their ends."""
+    header = _string(re.sub(" +", " ", reading.header))
+    trimmed = f"SUMPRODUCT(EXACT(TRIM($1:$1),{header})*COLUMN($1:$1))"
+    quick = _place(reading)
+    return f"IFERROR({quick},{trimmed})" if quick.startswith("MATCH") else quick
 
 
 def _place(reading: Reading) -> str:
@@ -91,7 +97,7 @@ def _place(reading: Reading) -> str:
 
 def _check(cell: str, reading: Reading) -> str:
     """Whether a cell can be used. An absent column is no gap, and is never filled."""
-    fills, found = reading.fill is not None, f"{_place(reading)}>0"
+    fills, found = reading.fill is not None, f"ISREF({cell})"
     if reading.column.kind == "number":
         usable = _is_number(cell, reading)
         if fills:

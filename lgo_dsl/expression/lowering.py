@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lgo_dsl.expression.compute import Columns, Floats, compute
-from lgo_dsl.expression.dimensions import Measure, fixed_value, measure_of, signature
+from lgo_dsl.expression.dimensions import Measure, fixed_value, measure_of, signature, unit_of
 from lgo_dsl.expression.elementary import ADD, MULTIPLY, SUBTRACT
 from lgo_dsl.expression.tree import (
     Call,
@@ -14,10 +14,10 @@ from lgo_dsl.expression.tree import (
     Leaf,
     Number,
     Operator,
-    Variable,
     expand,
     fold,
     freeze,
+    names_in,
     walk,
 )
 from lgo_dsl.units.unit import ONE, Unit, conversion, convert
@@ -61,13 +61,17 @@ def _convert(lowered: _Lowered, target: Unit) -> Expression:
 
 def taken_in_kelvin(expression: Expression, units: Mapping[str, Unit]) -> list[str]:
     """The inputs in degC or degF that enter a product, power or function."""
+    if not any(unit.offset for unit in units.values()):
+        return []
     names = (
-        argument.name
+        name
         for call in walk(expand(expression))
         if isinstance(call, Call) and call.operator.kernel
         if call.operator.kernel.rule not in ("sum", "difference", "comparison", "same")
         for argument in call.arguments
-        if isinstance(argument, Variable) and units[argument.name].offset
+        if unit_of(argument, units).offset
+        for name in names_in(argument)
+        if name in units and units[name].offset
     )
     return list(dict.fromkeys(names))
 
