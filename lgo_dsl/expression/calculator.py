@@ -157,12 +157,19 @@ def _absorbed(expression: Expression, factor: float, unit: Unit) -> Expression |
         case Call(op.NEGATE, (inner,)) if inner_scaled := _absorbed(inner, factor, unit):
             return op.NEGATE(inner_scaled)
         case Call(op.MULTIPLY | op.DIVIDE as operator, (first, second)):
-            if left := _absorbed(first, factor, unit):
+            if not _is_of_the_law(first) and (left := _absorbed(first, factor, unit)):
                 return operator(left, second)
             power = 1 if operator == op.MULTIPLY else -1
-            right = _absorbed(second, factor**power, unit**power)
+            right = (
+                None if _is_of_the_law(second) else _absorbed(second, factor**power, unit**power)
+            )
             return right and operator(first, right)
         case Call(op.ADD | op.SUBTRACT | op.MIN | op.MAX as operator, (first, second)):
             left, right = (_absorbed(each, factor, unit) for each in (first, second))
             return left and right and operator(left, right)
     return None
+
+
+def _is_of_the_law(factor: Expression) -> bool:
+    """A plain whole number or half, as in m * v^2 / 2, is one that a reader looks for."""
+    return isinstance(factor, Number) and not factor.unit.factors and 2 * factor.value % 1 == 0
