@@ -80,3 +80,35 @@ def test_a_kink_in_celsius_meets_an_anchor_in_fahrenheit(user):
 def test_only_the_true_shape_is_established(user, y, term, established):
     fitted = fit(user, y, term, "param d" * ("d *" in term))
     assert [gate["established"] for gate in fitted.equation["gates"]] == established
+
+
+@pytest.mark.parametrize("kind", ["", ": binary"])
+def test_a_patients_visits_count_once(user, kind):
+    """The outcome is noise for each patient, and happens to be high in the last seven."""
+    x, y = np.arange(30.0), np.random.default_rng(1).normal(size=30)
+    y[23:] = np.abs(y[23:]) + 0.3
+    visits = {"patient": x, "x": x, "y": 1 * (y > 0) if kind else y}
+    user.table({name: np.repeat(values, 12) for name, values in visits.items()})
+    rest = f"""
+        input x\ntarget y{kind}\nparam a\nparam b\nparam cut {{ min = 20; max = 26 }}
+        model m {{ formula = a + b * (x > cut); test = 0; seeds = 1 }}
+    """
+    (gate,) = user.run('data "data.csv" { group = "patient" }' + rest).equation["gates"]
+    assert gate["p"] > 0.2
+    assert np.ptp(gate["interval"]) > 5
+
+
+def test_two_rows_are_weak_evidence_of_a_step_however_far_out(user):
+    y = np.where(np.sort(X)[-3] < X, 3.0, 0) + NOISE
+    user.table({"x": X, "y": y})
+    fitted = user.run(f"""
+        data "data.csv"
+        input x
+        target y {{ errors = constant }}
+        param a
+        param b
+        model m {{ formula = a + b * (x > {np.sort(X)[-3]}); test = 0; seeds = 1 }}
+    """)
+    (gate,) = fitted.equation["gates"]
+    assert gate["above"]["rows"] == 2
+    assert gate["p"] > 0.01  # Student's t would be 21.

@@ -1,12 +1,14 @@
 """What is shown of an equation: its digits, its terms' frequencies and the front's test scores."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.model_selection import train_test_split
 
+import lgo_dsl
 from lgo_dsl.audit.finding import GateFinder
 from lgo_dsl.audit.profile import Extent, Profile
 from lgo_dsl.audit.stability import frequencies, incidences
@@ -15,6 +17,7 @@ from lgo_dsl.expression.text import text
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.units.unit import ONE
 from lgo_dsl.workflow.loading.reading import open_spec
+from lgo_dsl.workflow.running.searching import search
 
 RANDOM = np.random.default_rng(5)
 X, Z, NOISE = *RANDOM.uniform(0, 10, (2, 300)), RANDOM.normal(size=300)
@@ -131,3 +134,22 @@ def test_the_front_has_the_test_scores_of_the_seeds_own_fronts(user):
     assert fitted.model["terms"] == [
         {"text": name, "frequency": 1, "delivered": True} for name in "xz"
     ]
+
+
+def test_shrinkage_and_errors_are_disclosed_wherever_the_equation_is_shown(user, monkeypatch):
+    def shrinking(*arguments):
+        found, noise = search(*arguments)
+        return replace(found, shrunken=True), noise
+
+    monkeypatch.setattr("lgo_dsl.workflow.running.tasks.search", shrinking)
+    user.table({"x": X, "years": 1 + Z, "n": RANDOM.poisson((1 + Z) * np.exp(NOISE + X / 9))})
+    target = "target n: count { exposure = years }\nparam a\nparam b\n"
+    model = "model m { formula = a + b * x; test = 0; seeds = 1 }"
+    fitted = user.run(HEAD + target + model, report=True)
+    page = (fitted.folder / "report.html").read_text("utf-8")
+    equation, _, methods = page.partition('class="methods"')
+    for words in (fitted.out, equation, methods):
+        assert "shrunken" in words and "negative binomial" in words
+    for name in ("latex", "python", "c", "sql"):
+        assert "shrunken" in user.output("export", fitted.folder, "--format", name)
+    assert "shrunken" in repr(lgo_dsl.load(fitted.folder)["m"])

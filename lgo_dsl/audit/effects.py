@@ -49,7 +49,8 @@ def effect_of(site: Site, cohort: Cohort) -> GateEffect | None:
 
     def state(*equations: Expression) -> State | None:
         for adjustable in map(cohort.adjustable, equations):
-            if np.isfinite(values := adjustable.values(adjustable.start)).all():
+            values = adjustable.values(adjustable.start)
+            if np.isfinite(values @ values):  # The tests take squares.
                 slopes = adjustable.slopes(adjustable.start)
                 return State(values, np.vstack([slopes, np.ones(cohort.rows)]))
         return None

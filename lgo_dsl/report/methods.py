@@ -81,6 +81,8 @@ def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
         search = "the protocol of Deng et al. (arXiv:2510.05178)" if model.protocol else search
         offered = plural(len(model.inputs), "candidate input")
         yield f"We modelled {subject} by symbolic regression on {offered} ({tool}, {search})."
+        if not model.protocol and any(each.code == "duplicate" for each in result.warnings):
+            yield "Of inputs that were copies of one another up to rounding, the finest was kept."
     if result.rows > SAMPLED_ROWS and not model.protocol and not model.formula:
         yield f"Its form was found on a sample of {SAMPLED_ROWS:,} rows, and then fitted to all."
     if link == "logit":
@@ -154,9 +156,11 @@ def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]
             yield "A switch had also to improve on a kink, a change of slope without a jump."
         if any(gate.kind == "kink" for gate in gates):
             yield "A kink, a change of slope without a jump, had also to improve on a step."
-        if dataset.family.events is None or dataset.sampled or dataset.groups is not None:
-            by = "" if dataset.groups is None else ", clustered by group"
-            yield f"The test had to hold under a sandwich estimate of variance too (HC3{by})."
+        sandwich = "test had also to hold under a sandwich estimate of variance (HC3)"
+        if dataset.sampled or dataset.groups is not None:
+            yield f"The {sandwich}, which allowed for the design."
+        elif dataset.family.events is None:
+            yield f"Where noise was uneven or few rows bore on a threshold, the {sandwich}."
     if fitted.audit:
         spread = any(row.basis == "spread" for row in fitted.audit)
         yield (
