@@ -37,7 +37,9 @@ def sandwich(cohort: Cohort, column: Floats, others: Floats, fitted: Floats) -> 
     leverages = sum(np.bincount(groups, each * own) ** 2 for each in basis) / (sizes + 1e-300)
     scores = np.bincount(groups, own * root * errors) / np.maximum(1 - leverages / copies, 1e-6)
     shares = sizes / sizes.sum()
-    freedom = max(1 / float(np.sum(shares**2 / copies)) - 1, 1e-3)
+    # A term that was searched for uses up about twice its leverage.
+    spare = float(np.sum(copies - 2 * leverages))
+    freedom = max(min(1 / float(np.sum(shares**2 / copies)) - 1, spare), 1e-3)
     return Sandwich(float(np.sum(scores**2 / copies) / expected) if expected else 1.0, freedom)
 
 
