@@ -65,7 +65,7 @@ def describe(expression: Expression, problem: Problem, spec: Spec, model: Model)
 def system_of(expression: Expression, spec: Spec, model: Model) -> System:
     """With the names under which its fitted numbers are reported."""
     declared = model.formula.system.parameters if model.formula else ()
-    taken = [each.name or "" for each in (*spec.inputs, spec.target, *spec.constants)]
+    taken = [c.name for c in (*spec.inputs, spec.target)] + [c.name or "" for c in spec.constants]
     return parameterised(expression, spec.units, declared, taken)
 
 
