@@ -39,5 +39,5 @@ def test_a_fitted_number_has_a_role_and_a_fixed_one_has_none(search):
 
 def test_a_coefficient_that_happens_to_be_round_is_still_a_fitted_one():
     columns = uniform("x")
-    line = search_linear(problem_of(columns, 2 * columns["x"] + 3)).best
+    line = search_linear(problem_of(columns, 2 * columns["x"] + 3))[0]
     assert [each.value for each in learned_in(line)] == pytest.approx([2, 3])

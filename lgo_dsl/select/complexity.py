@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import joins_gates
 from lgo_dsl.expression.thresholds import size, thresholds_of
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Role, Variable, names_in, walk
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.snapping import nats_of
 
 OPERATOR_NATS = 1.5
 LEAF_NATS = 1.0  # and then what it takes to say which input or number
@@ -122,10 +122,9 @@ def _is_rule(factor: Expression) -> bool:
 
 def _fixed_nats(number: Number) -> float:
     """Of a number that was not fitted: more, the longer its fraction."""
-    if number.role or number.name or not math.isfinite(number.value):
+    if number.role or number.name:
         return 0.0
-    fraction = Fraction(abs(number.value)).limit_denominator(100)
-    return min(1.5 * math.log(max(fraction.numerator, 1) * fraction.denominator), 7)
+    return nats_of(number.value)
 
 
 def _count_inputs(problem: Problem) -> int:

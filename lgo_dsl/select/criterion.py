@@ -115,16 +115,3 @@ def is_sound(expression: Expression, problem: Problem) -> bool:
         or turns_negative(expression, problem)
         or runs_away(expression, problem)
     )
-
-
-def _plain_numbers() -> dict[float, float]:
-    fractions = [(p, q) for p in range(1, 13) for q in range(1, 13) if math.gcd(p, q) == 1]
-    costs = {
-        p / q * factor: 1.5 * math.log(p * q) + 2 * (factor != 1)
-        for factor in (1, math.pi, 1 / math.pi)
-        for p, q in fractions
-    }
-    return {0.0: 0.0} | {value: cost for value, cost in costs.items() if cost < 6}
-
-
-PLAIN = _plain_numbers()  # small fractions, and their multiples of pi or 1/pi, with their nats

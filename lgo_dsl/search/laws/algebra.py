@@ -1,7 +1,10 @@
 """The cheapest spelling of a law, with no number in it that another makes redundant."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from lgo_dsl.expression.elementary import LOG
 from lgo_dsl.expression.tree import Role
 from lgo_dsl.search.laws.forms import (
     Base,
@@ -10,6 +13,7 @@ from lgo_dsl.search.laws.forms import (
     Term,
     exact,
     is_exp,
+    is_log,
     is_sum,
     scaled,
     shifted,
@@ -57,7 +61,23 @@ def _flat(terms: tuple[Term, ...], turn: int) -> tuple[Term, ...]:
     for term in flat:
         key = term.monomial, term.powers
         totals[key] = totals.get(key, 0.0) + term.coefficient
-    return tuple(Term(total, *key, True) for key, total in totals.items())
+    return rebased(tuple(Term(total, *key, True) for key, total in totals.items()), lambda _: 1.0)
+
+
+def rebased(terms: tuple[Term, ...], factor: Callable[[Term], float]) -> tuple[Term, ...]:
+    """In a + b * log(c * x), a makes c redundant: the same sum with c fixed at `factor(x)`."""
+    result = list(terms)
+    for index, term in enumerate(terms):
+        partners = (i for i, t in enumerate(terms) if t.monomial == term.monomial and not t.powers)
+        if is_log(term) and (place := next(partners, None)) is not None:
+            base, partner = term.powers[0].base, result[place]
+            old, new = base.terms[0].coefficient, factor(base.terms[0])
+            if old > 0:
+                inner = base.terms[0]._replace(coefficient=new, free=False)
+                result[index] = term._replace(powers=(Power(Base((inner,), base.function)),))
+                shift = term.coefficient * float(np.log(old / new))
+                result[place] = partner._replace(coefficient=partner.coefficient + shift)
+    return tuple(result)
 
 
 def _raised(value: float, exponent: float) -> float:
@@ -78,6 +98,8 @@ def _times_function(term: Term, power: Power, turn: int) -> Term:
     assert function is not None
     if is_exp(power.base):
         arguments, power = (scaled(arguments[0], power.exponent),), Power(power.base)
+    if function.operator == LOG and not power.free and (root := _as_root(arguments[0])):
+        term, arguments = scaled(term, _raised(root[0], power.exponent)), (root[1],)
     roles = function.operator.roles
     if Role.THR in roles:  # The threshold sets the scale of what it is compared with.
         arguments = tuple(
@@ -88,6 +110,15 @@ def _times_function(term: Term, power: Power, turn: int) -> Term:
         value = function.compute(*(np.float64(each.coefficient) for each in arguments))
         return scaled(term, _raised(float(value), power.exponent))
     return _times(term, power._replace(base=Base(arguments, function)))
+
+
+def _as_root(term: Term) -> tuple[float, Term] | None:
+    """c * x^e as the e-th power of a multiple of x."""
+    exponents = [each for each in term.monomial if each]
+    if term.powers or len(exponents) != 1 or exponents == [1]:
+        return None
+    monomial = tuple(float(each != 0) for each in term.monomial)
+    return exponents[0], Term(_raised(term.coefficient, 1 / exponents[0]), monomial, (), True)
 
 
 def _times_sum(term: Term, power: Power, turn: int) -> Term:

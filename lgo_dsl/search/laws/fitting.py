@@ -112,8 +112,9 @@ class Rows:
         for base, exponent, _ in term.powers:
             inner = slope * values[id(term)] * (exponent / values[id(base)])
             yield Place(base, inner, term)
+            at = [values[id(each)] for each in base.terms], values[id(base)]
             for index, each in enumerate(base.terms):
-                chained = inner * _partial(base, index, values) if base.function else inner
+                chained = inner * base.function.slope(*at, index) if base.function else inner
                 yield from self.places(each, values, chained, base)
 
     def jacobian(self, term: Term, values: Values, slope: Floats) -> Floats:
@@ -162,7 +163,7 @@ class Rows:
 
     def _equations(self, now: _State) -> tuple[Floats, Floats, Floats]:
         self.meter.spent += 0.5 + len(now.values) / 8
-        return normal_equations(self.jacobian(now.law, now.values, self.weight), now.residual)
+        return _normal_equations(self.jacobian(now.law, now.values, self.weight), now.residual)
 
     def _stepped(self, now: _State, step: Floats) -> _State:
         return self._rescaled(with_numbers(now.law, zip(moved(now.law, step), repeat(True))))
@@ -188,16 +189,7 @@ def finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def _partial(base: Base, index: int, values: Values) -> Floats:
-    """By finite differences, which serve any operator."""
-    assert base.function is not None
-    arguments = [values[id(each)] for each in base.terms]
-    step = 1e-8 * arguments[index] + 1e-300
-    arguments[index] = arguments[index] - step
-    return (values[id(base)] - base.function.compute(*arguments)) / step
-
-
-def normal_equations(jacobian: Floats, residual: Floats) -> tuple[Floats, Floats, Floats]:
+def _normal_equations(jacobian: Floats, residual: Floats) -> tuple[Floats, Floats, Floats]:
     """The normal equations with each slope scaled to length 1, and those lengths."""
     scale = np.abs(jacobian).max(axis=1) + 1e-300
     unit = jacobian / scale[:, None]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.expression.elementary import EXP
+from lgo_dsl.expression.elementary import EXP, LOG
 from lgo_dsl.expression.tree import Operator
 
 Monomial = tuple[float, ...]  # an exponent for each input and const
@@ -25,6 +25,7 @@ class Function:
 
     operator: Operator
     compute: Callable[..., Floats]
+    slope: Callable[[list[Floats], Floats, int], Floats]  # at arguments and value, by one argument
 
 
 class Term(NamedTuple):
@@ -90,6 +91,12 @@ def is_sum(base: Base) -> bool:
 
 def is_exp(base: Base) -> bool:
     return base.function is not None and base.function.operator == EXP
+
+
+def is_log(term: Term) -> bool:
+    """Whether it is a multiple of the logarithm of something."""
+    function = term.powers[0].base.function if len(term.powers) == 1 else None
+    return function is not None and function.operator == LOG and term.powers[0][1:] == (1, False)
 
 
 def terms_in(term: Term) -> Iterator[Term]:

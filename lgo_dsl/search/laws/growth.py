@@ -8,19 +8,20 @@ from itertools import count
 import numpy as np
 
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.snapping import FITTED_NATS
 from lgo_dsl.search.laws import prices
 from lgo_dsl.search.laws.aims import Proposal
 from lgo_dsl.search.laws.algebra import shape, tidy
 from lgo_dsl.search.laws.fitting import Fit, Rows, length_on
 from lgo_dsl.search.laws.forms import Term, numbers
 from lgo_dsl.search.laws.library import Library
+from lgo_dsl.search.laws.polishing import polish
 from lgo_dsl.search.laws.proposals import Proposer
 from lgo_dsl.search.laws.screening import OUTLOOKS
-from lgo_dsl.search.laws.snapping import polish
 
 MAX_PRICE = 70
+PROMISING = 0.005  # the share of the variance that is left where a law is likely
 TRIES = 5
-_HOPE = prices.FITTED - 2  # what snapping may yet save on each fitted number
 
 
 class Growth:
@@ -33,6 +34,9 @@ class Growth:
         self._queues: dict[int, list[tuple[float, int]]] = {each: [] for each in OUTLOOKS}
         self._waiting: dict[int, tuple[Fit, bool]] = {}
         self._tickets, self._errors = count(), dict[str, float]()
+        # What snapping may yet save on each fitted number: little, if numbers may carry units.
+        is_pure = rows.quantities.strict and rows.quantities.are_known
+        self._saving = FITTED_NATS - 2 if is_pure else 2
         self._stale = 0  # laws changed in vain since the best one was found
 
     @property
@@ -43,7 +47,7 @@ class Growth:
     @property
     def promising(self) -> bool:
         """Whether something as short and as close as a law has been seen."""
-        return any(each.error < 0.005 and each.price < 50 for each in self.polished)
+        return any(each.error < PROMISING and each.price < 50 for each in self.polished)
 
     def leaders(self) -> list[Fit]:
         """The best law in each of several outlooks, from the simplest to the closest."""
@@ -88,7 +92,7 @@ class Growth:
     def _fit(self, law: Term) -> bool:
         self.rows.meter.spent += 4
         fitted = len(numbers(law))
-        hoped = prices.price(law) - _HOPE * fitted
+        hoped = prices.price(law) - self._saving * fitted
         if wanted := hoped < MAX_PRICE and fitted <= self.rows.count / 2 and self._is_new(law):
             self._push(self.rows.fit(law)._replace(price=hoped), False)
         return wanted
@@ -106,7 +110,7 @@ class Growth:
             self._waiting[ticket := next(self._tickets)] = fit, polished
             for rows, queue in self._queues.items():
                 heapq.heappush(
-                    queue, (round(fit.outlook(min(rows, self.rows.observations)), 4), ticket)
+                    queue, (round(fit.outlook(min(rows, 3 * self.rows.observations)), 4), ticket)
                 )
 
     def _leader(self, outlook: int) -> int | None:

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product as choices
 
 import numpy as np
 
+from lgo_dsl.expression import derivatives
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.compute import Floats, compute
+from lgo_dsl.expression.compute import Floats, apply, compute
 from lgo_dsl.expression.dimensions import UnitClash, learned_units
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.probing import joins_gates
-from lgo_dsl.expression.tree import Expression, Operator, Role, Variable
+from lgo_dsl.expression.tree import Operator, Role, Variable
+from lgo_dsl.fit.snapping import exponent_nats, nats_of
 from lgo_dsl.search.laws import prices
 from lgo_dsl.search.laws.algebra import tidy
 from lgo_dsl.search.laws.fitting import Rows, finite
 from lgo_dsl.search.laws.forms import Base, Function, Term, alone, is_sum, product, terms_in
+from lgo_dsl.search.scaling import NEAR_ONE
 from lgo_dsl.units.unit import ONE, Unit
 
 _ARITHMETIC = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.SQRT)
@@ -59,14 +62,17 @@ def functions_of(operators: Sequence[Operator]) -> list[Function]:
             continue
         if Role.FEAT in operator.roles and not any(each.dimension for each in (*units, result)):
             body = lower(operator(*map(Variable, names)), dict.fromkeys(names, ONE), ONE)
-            found.append(Function(operator, partial(_call, operator, body)))
+            plain = operator if operator.kernel else replace(operator, body=body)
+            found.append(
+                Function(operator, partial(_call, plain), partial(derivatives.partial, plain))
+            )
     return found
 
 
-def _call(operator: Operator, body: Expression, *arguments: Floats) -> Floats:
-    if operator.kernel:
-        return operator.kernel.numpy(*arguments)
-    value = compute(body, operator.bind(arguments))
+def _call(operator: Operator, *arguments: Floats) -> Floats:
+    if operator.body is None:
+        return apply(operator, [*arguments], "numpy")
+    value = compute(operator.body, operator.bind(arguments))
     for role, argument in zip(operator.roles, arguments, strict=True):
         if role is Role.POS:
             value = np.where(argument > 0, value, np.nan)
@@ -118,6 +124,8 @@ class Library:
         parts = [Term(1.0, each.monomial, each.powers) for each in inner if each.powers]
         for power in (power for each in inner for power in each.powers):
             parts.append(alone(*power))
+            if power.base.function and not (quantities.strict and quantities.are_known):
+                parts += power.base.terms[:1]  # with its fitted scale, which no grid would hit
             if is_sum(power.base):
                 first, *rest = (Term(1.0, each.monomial, each.powers) for each in power.base.terms)
                 parts += [tidy(product(each, alone(Base((first,)), -1.0))) for each in rest]
@@ -129,7 +137,7 @@ class Library:
     def _powers(self, factors: Shelf, count: int) -> Shelf:
         """The cheapest whole and half powers of factors."""
         exponents = [1.0, -1.0, 2.0, *self.rows.quantities.roots]
-        extra = np.array([prices.exponent_price(each) + 1.5 * (each != 1) for each in exponents])
+        extra = np.array([exponent_nats(each) + 1.5 * (each != 1) for each in exponents])
 
         def raised(exponent: float, price: float, shelf: Shelf) -> Shelf:
             def term(index: int) -> Term:
@@ -144,28 +152,34 @@ class Library:
     def _factors(self, terms: Shelf, count: int) -> Shelf:
         """The cheapest `count` ways to put one of the terms, scaled, into a sum or a function."""
         makers = [*self._makers()]
-        scales = [(s, True, prices.coefficient_price(s)) for s in _SIMPLE_SCALES]
+        scales = [(s, True, nats_of(s)) for s in _SIMPLE_SCALES]
         scales += [(s, False, 3 + rank / 2) for rank, s in enumerate(_TYPICAL_SIZES)]
         ways = list(choices(makers, scales, (1.0, -1.0)))
         extra = np.array([maker[0] + scale[2] + (sign < 0) / 10 for maker, scale, sign in ways])
         counts = _shares(terms.prices, extra, count)
         terms = terms.first(max(counts, default=0))
-        typical = np.median(np.abs(terms.values), axis=1)
-        # A simple scale means nothing for a term with a dimension, which only a lax search has.
-        dimension = self.rows.quantities.dimension
-        plain = np.array([not dimension(terms.term(i)).any() for i in range(len(terms))], bool)
+        low, typical, high = np.quantile(np.abs(terms.values), [0.25, 0.5, 0.75], axis=1)
+        # A term that spans many decades is tried at sizes that are further apart.
+        stretch = np.maximum(finite(np.log(high / low)) / 2.5, 1)
+        plain = np.flatnonzero([self._has_scale(terms.term(i), x) for i, x in enumerate(typical)])
         shelves = []
         for ((_, make), (scale, simple, _), sign), price, share in zip(
             ways, extra, counts, strict=True
         ):
-            kept = np.flatnonzero(plain[:share]) if simple else np.arange(share)
+            kept = plain[plain < share] if simple else np.arange(share)
+            sizes = np.full(len(kept), scale) if simple else scale ** stretch[kept] / typical[kept]
             if len(kept):
-                factor = sign * scale / (np.ones(len(kept)) if simple else typical[kept])
-                shelves.append(make(_scaled(terms.take(kept), factor, price)))
+                shelves.append(make(_scaled(terms.take(kept), sign * sizes, price)))
         for function in self.functions:
             if function.operator.roles.count(Role.FEAT) > 1:
                 shelves.append(self._of_several(function, terms, count // 12))
         return _distinct(_joined(shelves, self.rows.count))
+
+    def _has_scale(self, term: Term, typical: float) -> bool:
+        """Whether a simple multiple means anything: not of a term with a unit, declared or not."""
+        quantities = self.rows.quantities
+        is_pure = quantities.are_known or 1 / NEAR_ONE < typical < NEAR_ONE
+        return term.coefficient != 1 or (is_pure and not quantities.dimension(term).any())
 
     def _makers(self) -> Iterator[tuple[float, Callable[[Shelf], Shelf]]]:
         if self.adds:
@@ -173,6 +187,8 @@ class Library:
         for function in self.functions:
             if function.operator.roles == (Role.FEAT,):
                 yield _FUNCTION, partial(self._applied, function, 1.0)
+                if self.adds and function.compute(np.zeros(1))[0] == 1:
+                    yield _FUNCTION + 1, partial(self._less_one, function)
             elif function.operator.roles.count(Role.FEAT) == 1:
                 for start in (1.0, 3.0):
                     yield _FUNCTION + 2, partial(self._applied, function, start)
@@ -181,6 +197,11 @@ class Library:
         return Shelf(
             1 + shelf.values, shelf.prices, lambda i: alone(Base((self.one, shelf.term(i))))
         )
+
+    def _less_one(self, function: Function, shelf: Shelf) -> Shelf:
+        """Such as exp(t) - 1, which is 0 where t is."""
+        applied = self._applied(function, 1.0, shelf)
+        return self._one_plus(_scaled(applied, -np.ones(len(shelf)), 0.0))
 
     def _applied(self, function: Function, start: float, *features: Shelf) -> Shelf:
         """Learned arguments start at `start`, and a threshold at 1."""

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.snapping import MAX_EXPONENT
 from lgo_dsl.search.laws import prices
 from lgo_dsl.search.laws.aims import Aim, Proposal
 from lgo_dsl.search.laws.fitting import Values, finite
@@ -105,7 +106,7 @@ class Products:
         if (values < 0).any():
             return whole, whole
         real = Power(base, exponent, True)
-        if abs(exponent) > prices.MAX_EXPONENT and self._rows.quantities.real_exponents:
+        if abs(exponent) > MAX_EXPONENT and self._rows.quantities.real_exponents:
             return real, real
         return Power(base, round(2 * exponent) / 2) if self._rows.quantities.roots else whole, real
 

@@ -8,6 +8,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.elementary import POWER, SQRT
 from lgo_dsl.expression.tree import Number, Variable
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.snapping import accepted_chance, has_known_units
 from lgo_dsl.search.laws.forms import Monomial, Term
 from lgo_dsl.search.laws.prices import monomial_prices
 from lgo_dsl.units.unit import Unit
@@ -26,6 +27,7 @@ class Quantities:
     def __init__(self, problem: Problem, names: list[str], strict: bool) -> None:
         constants = problem.constants if strict else ()
         self.strict, self.target_unit = strict, problem.target_unit
+        self.chance, self.are_known = accepted_chance(problem), has_known_units(problem)
         self.leaves: list[Variable | Number] = [*map(Variable, names), *constants]
         self.units = [problem.units[name] for name in names] + [each.unit for each in constants]
         self.one = Term(1.0, (0.0,) * len(self.leaves))

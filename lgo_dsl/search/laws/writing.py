@@ -2,20 +2,18 @@
 
 import math
 from fractions import Fraction
-from functools import reduce
 from typing import NamedTuple
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash, learned_units, unit_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Role, walk
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.laws.forms import Base, Term, is_sum, negated, scaled
-from lgo_dsl.search.laws.prices import simple_numbers
+from lgo_dsl.fit.snapping import plain_numbers, quotient
+from lgo_dsl.search.laws.algebra import rebased
+from lgo_dsl.search.laws.forms import Base, Power, Term, is_log, is_sum, negated, scaled
 from lgo_dsl.search.laws.quantities import Quantities
 from lgo_dsl.units.traps import misleading
 from lgo_dsl.units.unit import ONE, Unit
-
-_PI = Number(math.pi, name="pi")
 
 
 class _Product(NamedTuple):
@@ -29,7 +27,7 @@ class _Product(NamedTuple):
 def write(law: Term, quantities: Quantities, problem: Problem) -> Expression | None:
     """None if the spec's operators, or its rule on constants, cannot say the law."""
     try:
-        expression = _Writer(quantities, problem).signed(law, problem.target_unit)
+        expression = _Writer(quantities, problem).signed(_with_origins(law), problem.target_unit)
         inference = Inference()
         inference.equate(inference.infer(expression, problem.units).unit, problem.target_unit)
     except (UnitClash, ArithmeticError):
@@ -67,34 +65,24 @@ class _Writer:
     def _term(self, term: Term, wanted: Unit | None) -> Expression:
         term = _without_minus(term)
         above, below, scale = self._product(term)
-        own = self._unit(_quotient(above, below))
+        own = self._unit(quotient(above, below))
         unit = ONE
         if wanted is not None and (own.dimension != wanted.dimension or misleading(own, wanted)):
             unit = wanted / own
         value = term.coefficient * scale / unit.scale
-        simple = None if term.free or unit != ONE else simple_numbers().get(abs(value))
-        if simple is None:
+        simple = None if term.free or unit != ONE else plain_numbers().get(abs(value))
+        if not term.free and unit != ONE and above and math.isclose(value, 1):
+            below = [*below, Number(1.0, unit**-1)]
+        elif simple is None:
             above = [Number(value, unit, Role.REAL if term.free else None), *above]
-        elif simple.root and op.SQRT not in self._operators:
-            above = [Number(value), *above]
         else:
-            top = [Number(float(simple.above))] * (simple.above > 1) + self._power(
-                _PI, max(simple.pis, 0)
-            )
-            bottom = [Number(float(simple.below))] * (simple.below > 1) + self._power(
-                _PI, max(-simple.pis, 0)
-            )
-            if simple.root:
-                top, bottom = (
-                    list[Expression]([op.SQRT(_quotient(each, []))] if each else [])
-                    for each in (top, bottom)
-                )
+            top, bottom = simple.factors(self._operators)
             above, below = top + above, bottom + below
             if value < 0:
                 first = above[0] if above else Number(1.0)
                 plain = first if isinstance(first, Number) and not first.name else None
                 above[:1] = [Number(-plain.value) if plain else op.NEGATE(first)]
-        return _quotient(above, below)
+        return quotient(above, below)
 
     def _product(self, term: Term) -> _Product:
         factors: list[tuple[Expression, float, bool]] = [
@@ -115,7 +103,7 @@ class _Writer:
         over, under = ([base for base, e in roots if e * sign > 0] for sign in (1, -1))
         if roots:
             (above if over else below).append(
-                op.SQRT(_quotient(over or under, under if over else []))
+                op.SQRT(quotient(over or under, under if over else []))
             )
         return _Product(above, below, scale)
 
@@ -155,6 +143,8 @@ class _Writer:
         """Without `wanted`, the first term sets the unit."""
         if wanted is None:
             wanted = self._unit(self._term(terms[0], None))
+        if any(map(self._is_log_of_quantity, terms)):
+            terms = rebased(tuple(each._replace(free=True) for each in terms), self._per_unit)
         first, *rest = sorted(map(_without_minus, terms), key=lambda each: each.coefficient < 0)
         total = self._term(first, wanted.absolute)
         for term in rest:
@@ -164,8 +154,36 @@ class _Writer:
                 total = op.ADD(total, self._term(term, wanted.absolute))
         return total
 
+    def _is_log_of_quantity(self, term: Term) -> bool:
+        return is_log(term) and self._per_unit(term.powers[0].base.terms[0]) != 1
+
+    def _per_unit(self, term: Term) -> float:
+        """The coefficient that makes a term a count of its own unit, if that has a dimension."""
+        unit = self._unit(quotient(*self._product(term)[:2])).absolute
+        return 1 / unit.scale if unit.dimension else 1.0
+
     def _unit(self, expression: Expression) -> Unit:
         return unit_of(expression, self._units)
+
+
+def _with_origins(term: Term) -> Term:
+    """c * (x - b)^2, and not a * (1 - x / b)^2, where a fitted coefficient can make up for it."""
+    coefficient, powers = term.coefficient, []
+    for base, exponent, free in term.powers:
+        terms = tuple(map(_with_origins, base.terms))
+        if term.free and not free and exponent % 1 == 0 and is_sum(base) and len(terms) == 2:
+            one, line = terms
+            is_line = not line.powers and [each for each in line.monomial if each] == [1]
+            if (
+                is_line
+                and line.free
+                and line.coefficient < 0
+                and one == Term(1.0, (0.0,) * len(one.monomial))
+            ):
+                coefficient *= line.coefficient**exponent
+                terms = Term(1.0, line.monomial), Term(1 / line.coefficient, one.monomial, (), True)
+        powers.append(Power(Base(terms, base.function), exponent, free))
+    return term._replace(coefficient=coefficient, powers=tuple(powers))
 
 
 def _without_minus(term: Term) -> Term:
@@ -186,8 +204,3 @@ def _times(term: Term, outer: Term) -> Term:
     return term._replace(
         coefficient=term.coefficient * outer.coefficient, free=term.free or outer.free
     )
-
-
-def _quotient(above: list[Expression], below: list[Expression]) -> Expression:
-    top = reduce(op.MULTIPLY, above) if above else Number(1.0)
-    return op.DIVIDE(top, reduce(op.MULTIPLY, below)) if below else top

@@ -1,10 +1,10 @@
-"""Fitted numbers become simple ones, or vanish with their terms, where the fit allows."""
+"""A law fitted to the end: its numbers become plain ones, or vanish with their terms."""
 
 import numpy as np
 
-from lgo_dsl.search.laws import prices
+from lgo_dsl.fit.snapping import ZERO, PlainValues, plain_coefficients, plain_exponents, snaps
 from lgo_dsl.search.laws.algebra import tidy
-from lgo_dsl.search.laws.fitting import Fit, Rows, Values, moved, normal_equations
+from lgo_dsl.search.laws.fitting import Fit, Rows, Values, moved
 from lgo_dsl.search.laws.forms import (
     Slot,
     Term,
@@ -16,7 +16,6 @@ from lgo_dsl.search.laws.forms import (
     terms_in,
     with_numbers,
 )
-from lgo_dsl.search.laws.prices import Menu
 from lgo_dsl.search.laws.quantities import Quantities
 
 
@@ -53,51 +52,34 @@ def simplest_spelling(rows: Rows, fit: Fit) -> Fit:
 
 
 def _snapped(rows: Rows, fit: Fit, exponents: bool) -> Term | None:
-    """Fix the likeliest number, let the others follow as the fit's covariance says, and repeat."""
     law, values = fit.law, Values()
-    menus = {
-        index: _menu(rows.quantities, law, slot)
+    choices = {
+        index: _plain_values(rows.quantities, law, slot)
         for index, slot in enumerate(slots(law))
         if bool(slot.power) == exponents
     }
-    if not menus:
+    if not choices:
         return None
-    residual = rows.residual(law, values)
-    gram, _, scale = normal_equations(rows.jacobian(law, values, rows.weight), residual)
-    noise = fit.error / max(rows.observations - len(gram), 1)
-    covariance = noise * np.linalg.inv(gram + 1e-13 * np.eye(len(gram)))
-    start = numbers(law)
-    now, fixed = start.copy(), dict[int, float]()
-
-    def offer(index: int) -> tuple[float, float, int]:
-        menu, deviation = menus[index], np.sqrt(covariance[index, index]) / scale[index]
-        totals = menu.prices + ((menu.values - now[index]) / deviation) ** 2 / 2
-        best = int(totals.argmin())
-        # A snap must cost less than the digits that it saves. Few are expected of a poor fit.
-        digits = np.log((1 if exponents else abs(now[index])) / deviation) - 0.5
-        worth = np.clip(digits, min(-np.log(fit.error), 4), 12)
-        return totals[best] if totals[best] < worth else np.inf, float(menu.values[best]), index
-
-    while menus and (cheapest := min(map(offer, menus)))[0] < np.inf:
-        _, value, index = cheapest
-        follow = covariance[index] / covariance[index, index]
-        now += follow * (value - now[index]) * scale[index] / scale
-        covariance = covariance - np.outer(follow, covariance[index])
-        fixed[index] = value
-        rows.meter.spent += len(menus) / 6
-        del menus[index]
-    followed = enumerate(moved(law, now - start))
-    given = ((fixed.get(index, value), index not in fixed) for index, value in followed)
-    return with_numbers(law, given) if fixed else None
+    rows.residual(law, values)
+    slopes = rows.jacobian(law, values, rows.weight)
+    variance = fit.error / max(rows.observations - len(slopes), 1)
+    found = list(snaps(numbers(law), slopes, variance, choices, rows.quantities.chance))
+    if not found:
+        return None
+    rows.meter.spent += len(found) * (len(choices) - (len(found) - 1) / 2) / 6
+    fixed, followed = {each.place: each.value for each in found}, moved(law, found[-1].change)
+    return with_numbers(law, ((fixed.get(i, x), i not in fixed) for i, x in enumerate(followed)))
 
 
-def _menu(quantities: Quantities, law: Term, slot: Slot) -> Menu:
+def _plain_values(quantities: Quantities, law: Term, slot: Slot) -> PlainValues:
     if slot.power:
-        return prices.exponent_menu(quantities.denominators)
-    menu = prices.coefficient_menu()
-    if quantities.strict or _is_dimensionless(quantities, law, slot.term):
-        return menu
-    return Menu(menu.values[:1], menu.prices[:1])  # Only zero is simple in every unit.
+        return plain_exponents(quantities.denominators)
+    if not (quantities.strict or _is_dimensionless(quantities, law, slot.term)):
+        return ZERO
+    # A function's value is a pure number whatever the units, and so is its weight beside a 1.
+    term = slot.term
+    is_bare = not any(term.monomial) and all(each.base.function for each in term.powers)
+    return plain_coefficients(quantities.are_known or (is_bare and term is not law))
 
 
 def _is_dimensionless(quantities: Quantities, law: Term, term: Term) -> bool:

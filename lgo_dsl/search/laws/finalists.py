@@ -1,0 +1,88 @@
+"""From the laws that a search has met to the few that it proposes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.expression.thresholds import size
+from lgo_dsl.expression.tree import Expression, Number, Role, names_in
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.fit.snapping import MAX_EXPONENT
+from lgo_dsl.search.laws.fitting import Fit, Meter, Rows
+from lgo_dsl.search.laws.forms import slots
+from lgo_dsl.search.laws.growth import Growth
+from lgo_dsl.search.laws.polishing import polish, simplest_spelling
+from lgo_dsl.search.laws.writing import write
+from lgo_dsl.select.criterion import is_sound
+
+FINAL_ROWS = 2_000
+HIDDEN_UNITS = 5  # nats, for letting fitted constants carry units
+UNSEEN_TURN = 3  # nats, for a turn that the rows do not show
+CLOSE = 5  # nats, within which the criterion may prefer a law that fits a little better
+MIN_EXPONENT = 0.02  # A smaller power imitates a logarithm, and one over MAX_EXPONENT exp.
+
+
+def finalists(growth: Growth, problem: Problem) -> Iterator[tuple[Fit, Expression]]:
+    """The best laws and some simpler ones, fitted afresh to more rows by plain least squares."""
+    quantities, count = growth.rows.quantities, growth.rows.observations
+    ranked = sorted(filter(_is_readable, growth.polished), key=lambda fit: fit.length(count))
+    rivals = [
+        fit
+        for fit in ranked[: 1 if problem.out_of_time else 12]
+        if fit.length(count) < ranked[0].length(count) + 25
+    ]
+    rows = Rows(problem.sample(FINAL_ROWS), quantities, Meter(), tempered=False)
+    fits = [polish(rows, fit.law, 30) for fit in dict.fromkeys(rivals + growth.leaders())]
+    fits.sort(key=lambda fit: fit.length(rows.observations))
+    for rank, fit in enumerate(filter(_is_readable, fits)):
+        if rank < 2:
+            fit = simplest_spelling(rows, fit)
+        law = rows.fit(fit.law, 10, 1e-12).law
+        if rank == 0 and problem.rows > FINAL_ROWS and not problem.out_of_time:
+            everything = Rows(problem, quantities, Meter(), tempered=False)
+            law = simplest_spelling(everything, polish(everything, law)).law
+        if expression := write(law, quantities, problem):
+            price = fit.price + HIDDEN_UNITS * (not quantities.strict)
+            price += UNSEEN_TURN * _has_unseen_turn(expression, problem)
+            yield fit._replace(price=price), expression
+
+
+def shortlist(laws: list[tuple[Fit, Expression]], problem: Problem) -> list[Expression]:
+    """The best sound law, and those that are smaller or fit far better."""
+    count, kept = problem.sample(FINAL_ROWS).family.count, list[tuple[Fit, Expression]]()
+    for fit, law in sorted(laws, key=lambda each: round(each[0].length(count), 4)):
+        is_close = not kept or fit.length(count) < kept[0][0].length(count) + CLOSE
+        is_distinct = all(
+            fit.error < other.error / (1.15 if is_close else 3)
+            or (fit.error > 1.2 * other.error and size(law) < size(its_law))
+            for other, its_law in kept
+        )
+        if is_distinct and size(law) <= problem.max_size and is_sound(law, problem):
+            kept.append((fit, law))
+    constant = Number(problem.family.baseline, problem.target_unit, Role.REAL)
+    return [law for _, law in kept] + ([] if problem.dimensionless else [constant])
+
+
+def _is_readable(fit: Fit) -> bool:
+    exponents = (abs(slot.power.exponent) for slot in slots(fit.law) if slot.power)
+    return fit.error < np.inf and all(MIN_EXPONENT < each < MAX_EXPONENT for each in exponents)
+
+
+def _has_unseen_turn(law: Expression, problem: Problem) -> bool:
+    """Whether it keeps one direction along an input, and turns at the rows' edge or soon after."""
+    columns = {name: problem.columns[name] for name in names_in(law)}
+    middle = {name: np.full(81, np.median(values)) for name, values in columns.items()}
+    shares = np.linspace(-0.5, 1.5, 81)
+    for name, values in columns.items():
+        low, high = values.min(), values.max()
+        line = low + (high - low) * shares
+        if low > 0 and high > 10 * low:
+            line = low * (high / low) ** shares
+        line = np.where((line > 0) | (low < 0), line, np.nan)
+        along = evaluate(law, middle | {name: line}, problem.units, problem.target_unit, len(line))
+        steps = np.diff(along)
+        turns = shares[1:-1][steps[1:] * steps[:-1] < 0]
+        if len(turns) and not (np.abs(turns - 0.5) < 0.45).any():
+            return True
+    return False
