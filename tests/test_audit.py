@@ -4,8 +4,15 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from lgo_dsl.audit.anchors import audit
+from lgo_dsl.audit.finding import GateFinder
+from lgo_dsl.audit.profile import Profile
+from lgo_dsl.expression.elementary import GREATER
+from lgo_dsl.expression.tree import Number, Variable
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.families.kinds import score
+from lgo_dsl.spec import Anchor
+from lgo_dsl.units.unit import ONE
 
 
 @pytest.fixture
@@ -89,20 +96,13 @@ def test_an_anchor_in_moles_needs_only_a_molar_mass(user):
     assert (row["anchor"], row["deviation"]) == pytest.approx((5.5507, 0.1), rel=1e-4)
 
 
-def test_quartiles_and_incidence_are_over_the_seeds(user):
-    spec = """
-        use lgo
-        data random(200) { noise = 2.0 }
-        input x in 0..1
-        target y = x > 0.5
-        anchor x > 0.5
-        model m { search = gates; seeds = 1..12; test = 0.5; operators = lgo_hard }
-    """
-    model = user.run(spec).model
-    cuts = [gate["threshold"] for run in model["runs"] for gate in run["equation"]["gates"]]
-    (row,) = model["audit"]
-    assert 0 < row["incidence"] == len(cuts) / 12 < 1
-    assert [row["q1"], row["median"], row["q3"]] == pytest.approx(np.percentile(cuts, [25, 50, 75]))
+def test_quartiles_and_incidence_are_over_the_seeds():
+    x, cuts = Variable("x"), [0.4, 0.45, 0.5, 0.7, 0.52]
+    finder = GateFinder({"x": np.linspace(0, 1, 50)}, {"x": ONE}, ONE, 50, {})
+    runs = [finder.gates(each) for each in (x, x, x, *(GREATER(x, Number(cut)) for cut in cuts))]
+    (row,) = audit([Anchor(x, ">", 0.5, ONE)], runs, Profile())
+    assert row.incidence == 5 / 8
+    assert [row.q1, row.median, row.q3] == pytest.approx([0.45, 0.5, 0.52])
 
 
 def test_metrics_are_scikit_learns():
