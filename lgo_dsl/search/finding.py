@@ -27,7 +27,7 @@ from lgo_dsl.select.noise import (
 from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
 
 MOST_ROUNDS = 3
-SEARCH_FREEDOM = 1.5  # the degrees of freedom of each nat that names a form in doubt
+SEARCH_FREEDOM = 2.0  # the degrees of freedom of each nat that names a form in doubt
 CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
 SHRINKAGE_PRICE = 1.0  # in chi-squared, for coefficients that are not the rows' own
 

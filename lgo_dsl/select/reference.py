@@ -17,10 +17,10 @@ from lgo_dsl.fit.problem import Problem
 from lgo_dsl.select.smoothers import Smoothed, additive_models, forest
 
 FEWEST_ROWS = 50  # Fewer cannot tell the members' weights.
-MOST_ROWS = 3_000  # More choose a form well enough by themselves.
+MOST_ROWS = 10_000  # More choose a form well enough by themselves.
 EQUAL_SHARES = 3.0  # the precision of the prior on each weight
 DECADES = 100  # A target of so wide a range is ruled by one law, which smoothers only blur.
-LEADS = 0.8  # the weight from which the best equation needs no help
+LEADS = 0.85  # the weight from which the best equation needs no help
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,12 @@ def forest(problem: Problem) -> Smoothed:
     ranks = rankdata(inputs.round(9), axis=0)
     baseline = family.mean(np.full(problem.rows, family.baseline))
     trees = ExtraTreesRegressor(
-        TREES, min_samples_leaf=2, max_features=0.6, bootstrap=True, oob_score=True, random_state=0
+        TREES,
+        min_samples_leaf=2 + problem.rows // 2000,
+        max_features=0.6,
+        bootstrap=True,
+        oob_score=True,
+        random_state=0,
     )
     if spans_a_wide_range(family):
         eta = np.exp(trees.fit(ranks, np.log(family.target / baseline).round(9)).oob_prediction_)

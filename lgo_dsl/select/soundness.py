@@ -66,7 +66,7 @@ def turns_negative(expression: Expression, problem: Problem) -> bool:
 
 
 def runs_away(expression: Expression, problem: Problem) -> bool:
-    """Whether a rough fit goes wild just past the rows, where one new row in a few hundred falls."""
+    """Whether a rough fit goes wild just past the rows, where a new row will now and then fall."""
     family, eta = problem.family, problem.predict(expression)
     if family.link or family.deviance(eta) < ROUGH * family.null_deviance:
         return False

@@ -111,5 +111,7 @@ class ReaderPrices(Prices):
         )
 
     def _base(self, factor: Factor) -> float:
-        is_placed = factor.kind > LINEAR and self._vocabulary.shape(factor).is_placed
-        return CUT_PRICE * (factor.kind == STEP or is_placed)
+        if factor.kind <= LINEAR:
+            return CUT_PRICE * (factor.kind == STEP)
+        shape = self._vocabulary.shape(factor)
+        return CUT_PRICE * shape.is_placed / (1 + shape.is_peak)  # A peak claims no threshold.

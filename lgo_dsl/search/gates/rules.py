@@ -130,6 +130,8 @@ def _join_two(fitter: SumFitter, rules: list[Rule]) -> list[Rule] | None:
             for each in factors
         ]
         shared = about[0] & about[1]
+        if all(f.kind == LABEL for each in factors for f in each) and len(about[0] | about[1]) > 1:
+            continue  # Equal coefficients of such rules are a coincidence, and no criterion.
         if not shared or len({f.base for each in factors for f in each}) > MAX_CONDITIONS:
             continue
         either = Junction(True, (first.logic, second.logic)), columns[i] + columns[j]

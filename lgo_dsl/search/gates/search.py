@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -23,7 +24,7 @@ from lgo_dsl.select.reference import Reference
 
 Only = Literal["curves", "steps"] | None  # the kind of factor to which a descent keeps
 SEARCHED_ROWS = 10_000  # the structure is found on a sample; cuts and coefficients on all rows
-DEFAULT_FITS = 10_000
+DEFAULT_FITS, PROJECTION_FITS = 10_000, 4_000
 REGROWTH_FITS = 2_000  # fits that may go to regrowing what looks doubtful
 TRIED_MOVES, TRIED_SHAPES, LONE_CURVES = 8, 4, 5
 HOPEFUL = 25  # how much worse a move may look before it is settled, and still be tried
@@ -63,7 +64,8 @@ def lone_curves(problem: Problem) -> list[Expression]:
 
 def project(problem: Problem, reference: Reference) -> list[Expression]:
     """The same, where the problem's target is the reference's prediction, or its logarithm."""
-    vocabulary = Vocabulary(problem, tame=True)
+    budget = min(problem.evaluations or PROJECTION_FITS, PROJECTION_FITS)
+    vocabulary = Vocabulary(replace(problem, evaluations=budget), tame=True)
     fitter = SumFitter(vocabulary, ReaderPrices(vocabulary, reference))
     fit = fit_knobs(fitter, _Descent(fitter).relax(()), 20, tolerance=1e-3)
     return list(_shorter_and_shorter(fitter, rules_of(fitter, fit)))

@@ -209,6 +209,8 @@ class Vocabulary:
         curves = [factor for factor in term if factor not in conditions]
         if not 0 < len(term) <= MAX_FACTORS or not self._can_be_written(conditions, curves):
             return False
+        if len(term) > 1 and any(each.kind == LABEL and each.values[1:] for each in term):
+            return False  # Labels are merged for a main effect, and mean nothing beyond it.
         for factor in conditions:  # Each must part the rows that the others let through.
             others = self.column(tuple(each for each in conditions if each != factor))
             values = self.values(factor)[others > 0.5]
