@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lgo_dsl.api.running import load, run
     from lgo_dsl.workflow.contract import check_plugin
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "LGOClassifier", "LGORegressor", "check_plugin", "load", "run"]
 
 # Each loads at its first use, so that `lgo-dsl --help` answers at once.

@@ -15,6 +15,8 @@ from lgo_dsl.units.unit import ONE, Unit
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
+WeightKind = Literal["frequency", "sampling", "precision"]
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -57,7 +59,7 @@ class Data:
     missing: Literal["error", "drop", "median"] = "drop"
     where: Expression | None = None
     weight: "Column | None" = None
-    weight_kind: Literal["frequency", "sampling"] = "frequency"
+    weight_kind: WeightKind | None = None  # None leaves it to the weights
     group: "Column | None" = None
     infers_groups: bool = True  # whether subjects and copies are looked for
     real_values: tuple[float, ...] | Literal["all"] = ()  # that are no codes for a missing value

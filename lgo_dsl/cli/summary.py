@@ -43,7 +43,7 @@ def print_summary(spec: Spec, result: Result) -> None:
     if result.grouping:
         show(f"  {result.grouping}")
     for model in result.models:
-        _model(model, spec)
+        _model(model, spec, "groups" if result.grouping else "rows")
     if len(result.models) > 1:
         _models_compared(result.models)
     for study in result.studies:
@@ -78,9 +78,9 @@ def _gate_usage(model: FittedModel) -> Sequence[str]:
     return spread, f"{np.mean(counts > 0):.0%}", f"{np.median(counts):g}"
 
 
-def _model(model: FittedModel, spec: Spec) -> None:
+def _model(model: FittedModel, spec: Spec, split: str) -> None:
     equation, metrics = model.equation, metrics_of(model)
-    held_out = f", each holding out {model.test:.0%} of the rows" if model.test else ""
+    held_out = f", each holding out {model.test:.0%} of the {split}" if model.test else ""
     heading(f"Model {model.name}", f"{plural(len(model.runs), 'seed')}{held_out}")
     _equation(equation, spec.target, Legend.of(equation, spec.inputs, spec.target))
     rows = "Test" if model.test else "Training (no rows held out)"

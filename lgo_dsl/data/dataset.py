@@ -55,6 +55,7 @@ class Dataset:
     fills_gaps: bool = False
     kind: str = "number"  # of the target
     exposure: Floats | None = None
+    precisions: Floats | None = None  # inverse variances, but for a common factor
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
     grouping: Grouping | None = None  # of all the rows that are used
@@ -75,7 +76,8 @@ class Dataset:
 
     @property
     def family(self) -> Family:
-        own = {} if self.exposure is None else {"exposure": self.exposure}
+        given = {"exposure": self.exposure, "precisions": self.precisions}
+        own = {name: values for name, values in given.items() if values is not None}
         return FAMILIES[self.kind](self.target, self.worths, **own)
 
     @property

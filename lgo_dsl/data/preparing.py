@@ -7,6 +7,7 @@ import numpy as np
 
 from lgo_dsl.data.dataset import Dataset, Mask, RowCounts, complete, is_missing, needed_by
 from lgo_dsl.data.generate import observed
+from lgo_dsl.data.weights import weighted
 from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault, suggest
 from lgo_dsl.expression.compute import Columns
 from lgo_dsl.expression.lowering import evaluate
@@ -16,7 +17,6 @@ from lgo_dsl.spec import Column, Generated, Spec, units_of
 from lgo_dsl.units.unit import ONE
 
 MAX_LABELS = 10_000
-MAX_REPEATED_ROWS = 200_000
 LARGEST = 1e100  # Sums of the squares of much larger values would overflow.
 
 
@@ -59,7 +59,6 @@ def prepare(
         kind=spec.target.type,
         exposure=exposure,
         lines=np.asarray(lines),
-        sampled=data.weight_kind == "sampling",
         groups=columns[data.group.name] if data.group else None,
         table_rows=np.arange(rows),
     )
@@ -93,20 +92,8 @@ def prepare(
             message,
             "a fit needs both classes, or counts that differ",
         )
-    return _repeated(dataset), notices
-
-
-def _repeated(dataset: Dataset) -> Dataset:
-    """Counts of identical rows become those rows, so that both are split and counted alike."""
-    weights = dataset.weights
-    if (
-        dataset.sampled
-        or (weights % 1).any()
-        or not dataset.rows < weights.sum() <= MAX_REPEATED_ROWS
-    ):
-        return dataset
-    repeated = dataset.take(np.repeat(np.arange(dataset.rows), weights.astype(int)))
-    return replace(repeated, weights=np.ones(repeated.rows))
+    dataset, of_weights = weighted(dataset, spec)
+    return dataset, [*notices, *of_weights]
 
 
 def _check_categories(spec: Spec, used: Sequence[str], columns: Columns) -> None:

@@ -81,8 +81,10 @@ class Gamma(Measured):
     errors = "relative"
 
     @staticmethod
-    def admits(target: Floats) -> bool:
-        return bool(target.min() > 0 or target.max() < 0)
+    def may_replace(family: Family) -> bool:
+        """Whether the target keeps to one sign, and has no precisions of its own."""
+        has_one_sign = family.target.min() > 0 or family.target.max() < 0
+        return bool(has_one_sign and (family.prior_weights == family.weights).all())
 
     @property
     def rounding_error(self) -> float:

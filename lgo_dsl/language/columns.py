@@ -47,7 +47,9 @@ def _exposure(values: Node, names: Names) -> Expression:
     """As a plain number, so that a rate is for one of the unit that the exposure is in."""
     checked = ExpressionChecker(names).check(blocks.single(values))
     unit = checked.measure.unit
-    return op.DIVIDE(checked.expression, Number(1.0, unit)) if unit.factors else checked.expression
+    return (
+        op.DIVIDE(checked.expression, Number(1.0, unit)) if unit.dimension else checked.expression
+    )
 
 
 # Each with the type of target that has it.

@@ -63,7 +63,7 @@ def _real_values(values: Node, names: Names) -> tuple[float, ...] | Literal["all
 
 _DESIGN_KEYS: dict[str, blocks.Reader] = {
     "weight": _column("weight", "number"),
-    "weight_kind": blocks.choice("frequency", "sampling"),
+    "weight_kind": blocks.choice("frequency", "sampling", "precision"),
     "group": _group,
     "real_values": _real_values,
 }

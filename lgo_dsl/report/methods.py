@@ -65,6 +65,8 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
             f"Rows carried sampling weights ({data.weight.header}), and inference used Kish's "
             f"effective sample size, {dataset.worths.sum():,.0f}."
         )
+    elif data.weight and dataset.precisions is not None:
+        yield f"Rows were weighted by {data.weight.header}, taken as inverse variances."
     elif data.weight:
         yield f"Rows carried frequency weights ({data.weight.header})."
 

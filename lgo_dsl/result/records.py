@@ -18,7 +18,7 @@ from lgo_dsl.expression.tree import Expression
 from lgo_dsl.families.family import LINKS, LinkName
 from lgo_dsl.families.kinds import Scores
 from lgo_dsl.result.schema import Schema
-from lgo_dsl.spec import Anchor, Column
+from lgo_dsl.spec import Anchor, Column, WeightKind
 
 FORMAT = 1
 
@@ -101,7 +101,7 @@ class Declarations:
     missing: Literal["error", "drop", "median"]
     where: Expression | None
     weight: Column | None
-    weight_kind: Literal["frequency", "sampling"]
+    weight_kind: WeightKind | None
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from lgo_dsl.search.sums import search_sums
 from lgo_dsl.search.working import Search, by_least_squares
 from lgo_dsl.select.criterion import choose, is_exact, null_loss
 from lgo_dsl.select.front import front_of
-from lgo_dsl.select.reference import MOST_ROWS
 
 TIME_SHARE = 0.4  # of the time that is left, for each quick search of several
 MAX_QUICK_EVALUATIONS = 10_000  # A larger budget is evolution's; the others then keep to their own.
-CLEAR_SIGNAL = 0.05  # of the null deviance: with more left, evolution mostly finds noise
+# With more of the null deviance left than this, and fewer rows, evolution mostly finds noise.
+CLEAR_SIGNAL, MANY_ROWS = 0.05, 3_000
 
 
 class Method(NamedTuple):
@@ -60,7 +60,7 @@ def _quick_searches(problem: Problem, earlier: Sequence[Expression]) -> list[Exp
 def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
     is_clear = problem.loss(earlier[0]) < CLEAR_SIGNAL * null_loss(problem)
     is_asked = problem.evaluations is not None or problem.dimensionless
-    return _evolve(problem, earlier) if is_clear or is_asked or problem.rows > MOST_ROWS else []
+    return _evolve(problem, earlier) if is_clear or is_asked or problem.rows > MANY_ROWS else []
 
 
 METHODS = {

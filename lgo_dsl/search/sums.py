@@ -8,7 +8,6 @@ from functools import reduce
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.terms import signed_sum, signed_terms
 from lgo_dsl.expression.tree import Call, Expression, Number, Role
 from lgo_dsl.families.gaussian import Gaussian
@@ -29,8 +28,7 @@ def search_sums(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Ex
     family = problem.family
     products = []
     if _has_factors(problem):
-        # Where errors are constant, those of the logarithm shrink as the target grows.
-        logs = _in_logs(problem, family.target, family.target if family.is_least_squares else None)
+        logs = _in_logs(problem)
         products = _refitted(
             [_as_product(each, problem) for each in search_gates(logs, tame=True)], problem
         )
@@ -51,11 +49,7 @@ def projections(problem: Problem, reference: Reference) -> list[Expression]:
     aimed = replace(problem, family=reference.family)
     found = project(aimed, reference)
     if _has_factors(problem):
-        logs = _in_logs(
-            aimed,
-            reference.eta,
-            reference.eta * np.sqrt(aimed.family.prior_weights / aimed.family.weights),
-        )
+        logs = _in_logs(aimed)
         on_logs = project(logs, replace(reference, family=logs.family))
         found += _refitted([_as_product(each, problem) for each in on_logs], aimed)
     return found
@@ -67,10 +61,13 @@ def _has_factors(problem: Problem) -> bool:
     return writable and has_zero and spans_a_wide_range(problem.family)
 
 
-def _in_logs(problem: Problem, target: Floats, scale: Floats | None) -> Problem:
-    """`scale` turns a small error of the logarithm into one of the target."""
-    family = Gaussian(np.log(target), problem.family.weights, 1.0 if scale is None else scale**2)
-    return replace(problem, family=family, target_unit=ONE)
+def _in_logs(problem: Problem) -> Problem:
+    """A small error of the logarithm is one of the target, over the target."""
+    family, target = problem.family, problem.target
+    precisions = family.working(target).weights / family.weights * target**2
+    return replace(
+        problem, family=Gaussian(np.log(target), family.weights, precisions), target_unit=ONE
+    )
 
 
 def _refitted(found: list[Expression], problem: Problem) -> list[Expression]:

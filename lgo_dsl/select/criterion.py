@@ -31,6 +31,7 @@ CANCELLING_NATS = 3.0  # for each factor of e by which terms outgrow their sum
 PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
 NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.1, 0.0004, 7.0, 0.5
+LONG_PRICE = 0.002  # for each row, of an intricate node beyond the readable
 
 
 def description_length(expression: Expression, problem: Problem) -> float:
@@ -73,7 +74,8 @@ def expected_loss(expression: Expression, problem: Problem, reference: Reference
     """On as many new rows, in chi-squared, beyond the reference's own, and with the price."""
     cuts = {each.value for each in learned_in(expression) if each.role is Role.THR}
     price = node_price(problem.family.count) * size(expression) + CUT_PRICE * len(cuts)
-    price += NAT_PRICE * complexity(expression, problem).nats
+    cost, count = complexity(expression, problem), problem.family.count
+    price += NAT_PRICE * cost.nats + LONG_PRICE * count * cost.excess
     reading = CANCELLING_NATS * cancellation(expression, problem)
     return reference.chi_squared(problem.predict(expression)) + price + reading
 

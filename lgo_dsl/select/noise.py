@@ -50,7 +50,7 @@ def first_guesses(problem: Problem, errors: Errors) -> list[Noise]:
     if 2 * len(columns) > problem.rows or problem.rows * len(columns) ** 2 > 1e9:
         return [Noise()]
     guesses = [Noise()]
-    if errors == "auto" and Gamma.admits(family.target):
+    if errors == "auto" and Gamma.may_replace(family):
         logs = Gaussian(np.log(np.abs(family.target)), family.weights)
         plain, relative = (regress(each, columns).deviance for each in (family, logs))
         gain = family.chi_squared(plain, relative) / 2 - logs.weights @ logs.target
@@ -72,7 +72,7 @@ def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, error
         return Noise(relative, _outliers(whole, whole.predict(fitted), slopes, errors))
 
     noise = with_outliers(fitted_under.relative, equation)
-    if errors == "robust" or not Gamma.admits(problem.target):
+    if errors == "robust" or not Gamma.may_replace(problem.family):
         return noise
     other = replace(noise, relative=not noise.relative)
     fits = {each: refitted(equation, each.of(problem)) for each in (noise, other)}

@@ -52,7 +52,9 @@ def has_use_for_reference(problem: Problem) -> bool:
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     """None where the leader is the best prediction."""
     family = problem.family
-    if not family.link:  # Whatever the rows' errors, a prediction is scored by its absolute ones.
+    if (
+        not family.link and not family.is_least_squares
+    ):  # A prediction is scored by absolute errors.
         family = Gaussian(family.target, family.weights)
     problem = replace(problem, family=family)
     own = Smoothed.of(family, leader.eta, leader.leverages)
