@@ -26,7 +26,7 @@ class Variance(NamedTuple):
 
 def variance_of(information: Information, cohort: Cohort, eta: Floats, numbers: int) -> Variance:
     family = cohort.family
-    deviance = family.deviance(eta)
+    deviance = family.deviance(eta) + 1e-8 * family.rounding_error  # No float is exact.
     freedom = np.full(len(information.root), np.inf if family.link else family.count - numbers)
     own = Variance(information.root * np.sqrt(family.dispersion(deviance, numbers)), freedom)
     is_given = cohort.is_simple and (cohort.stated_errors or family.link)
@@ -75,11 +75,12 @@ class _Rows:
         scores = np.array([np.bincount(groups, each * self._errors) for each in self._slopes])
         pulls = np.einsum("kr,kr->r", self._slopes, scores[:, groups])
         leverages = np.bincount(groups, pulls**2) / ((scores**2).sum(axis=0) + 1e-300) / copies
-        scores /= np.sqrt(np.maximum(1 - leverages, 1e-6) * copies)
+        adjusted = scores / np.sqrt(np.maximum(1 - leverages, 1e-6) * copies)
+        upper = np.asarray(np.linalg.qr(adjusted.T, mode="r"))
         shares = (np.bincount(groups, self._say(each)) for each in self._root)
         units = np.array([each.sum() ** 2 / np.sum(each**2 / copies) for each in shares])
         freedom = np.fmin(np.fmax(units - 1, 1), own.freedom)
-        found = Variance(self._root @ np.linalg.qr(scores.T, mode="r").T, freedom, True)
+        found = Variance(self._root @ upper.T, freedom, True)
         raised = np.where((units < FEW) & (found.errors < own.errors), own.errors, 0)
         extra = np.sqrt(np.nan_to_num(1 - (found.errors / raised) ** 2).clip(0))[:, None]
         return found._replace(root=np.hstack([found.root, extra * own.root]))

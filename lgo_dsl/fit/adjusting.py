@@ -131,8 +131,8 @@ class Adjustable:
             return NormalEquations(*self._batched(partial(equations, by=by), whole(moved, members)))
 
         options["negligible"] += 1e-9 * self.family.rounding_error
-        limits = {"low": low[at], "high": high[at], "positive": self.system.positive[at]}
-        found = minimise(measure, starts[:, at], steps, **(limits | options))
+        options |= {"low": low[at], "high": high[at], "positive": self.system.positive[at]}
+        found = minimise(measure, starts[:, at], steps, **options)
         return found._replace(points=whole(found.points, ALL))
 
     def _normal_equations(self, curve: Curve, points: Floats, by: list[str]) -> NormalEquations:

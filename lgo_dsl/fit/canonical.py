@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.tree import Role
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.structure import components_of, shifts_in
@@ -44,7 +45,9 @@ class _Forms:
         lowered, names = adjustable.curve.expression, adjustable.names
         self._hints, self._limits = adjustable.start, adjustable.limits
         self._nonlinear = np.isin(names, adjustable.nonlinear)
-        self._located = np.isin(names, [each.name for each in shifts_in(lowered)]) & self._nonlinear
+        cuts = [each.name for each in adjustable.system.parameters if each.role is Role.THR]
+        shifts = [each.name for each in shifts_in(lowered)]
+        self._located = np.isin(names, cuts + shifts) & self._nonlinear
         self._phases = {names.index(name): x for name, x in phases_of(adjustable.curve).items()}
         components = components_of(lowered, adjustable.nonlinear)
         groups = [[*map(names.index, each)] for each in components]

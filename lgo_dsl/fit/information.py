@@ -25,7 +25,7 @@ class Information:
         upper = np.zeros((len(point), len(point)))
         for rows in adjustable.tiles():
             slopes = np.nan_to_num(adjustable.slopes(point, rows) * roots[rows])
-            upper = np.linalg.qr(np.r_[upper, slopes.T], mode="r")
+            upper = np.asarray(np.linalg.qr(np.r_[upper, slopes.T], mode="r"))
         sizes = np.nan_to_num(np.abs(upper).max(axis=0), posinf=0)
         self.moves = sizes > 1e-290  # whether any prediction has a slope by the number
         scale = np.where(self.moves & free, 1 / sizes, 0)

@@ -87,7 +87,7 @@ def minimise(
             converged = ~(promised > least_gain)
             done = converged | (slow & (failures[live] > 0))
             statuses[live[done]] = np.where(converged[done], Status.CONVERGED, Status.STALLED)
-            live, here, move, promised = (each[~done] for each in (live, here, move, promised))
+            live, here, move, promised = live[~done], here[~done], move[~done], promised[~done]
         if not len(live):
             break
         trial = np.fmax(here + move, fall[live] * here).clip(low[live], high[live])

@@ -54,7 +54,8 @@ class Starts:
             points[chosen, index] = values[chosen]
 
         for name, values in self._cuts.items():
-            put(name, np.nanquantile(values, np.r_[0.5, random.uniform(0.02, 0.98, count - 1)]))
+            shares: Floats = np.r_[0.5, random.uniform(0.02, 0.98, count - 1)]
+            put(name, np.nanquantile(values, shares))
         for wave in self.waves:
             put(wave.name, wave.tuned(points, self._cycles(wave, residual, count)))
         chances = residual**2 + 0.3 * np.mean(residual**2) + 1e-300
@@ -94,12 +95,16 @@ class Starts:
         return np.where((points <= low) | (points >= high) | anywhere, inside, points)
 
     def _cycles(self, wave: Wave, residual: Floats, count: int) -> Floats:
-        """Mostly the periodogram's peaks, of which a wave may show its harmonic, as sin² does."""
-        random, peaks = self._random, wave.peaks(residual)
-        ranks = np.r_[0, random.geometric(0.3, count - 1) - 1].clip(max=len(peaks) - 1)
-        cycles = peaks[ranks] / np.r_[1, random.choice([1, 1, 1, 1, 2], count - 1)]
+        """Mostly the periodogram's peaks. A sin² shows its harmonic, and a wave that is multiplied
+        by another shows only in the squares."""
+        random, ranks = self._random, np.r_[0, self._random.geometric(0.3, count - 1) - 1]
+        own, squared = (
+            wave.peaks(each - each.mean()).take(ranks, mode="clip")
+            for each in (residual, residual**2)
+        )
         anywhere = np.exp(random.uniform(np.log(0.1), np.log(wave.most_cycles), count))
-        return np.where(np.arange(count) % 5 == 4, anywhere, cycles)
+        options = own, own / 2, squared / 2, anywhere
+        return np.choose(np.r_[0, random.choice([0, 0, 0, 0, 1, 2, 3], count - 1)], options)
 
 
 class _Lenient(Inference):

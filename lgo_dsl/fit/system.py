@@ -78,7 +78,7 @@ class System:
     def limits(self) -> tuple[Floats, Floats]:
         """The lowest point and the highest."""
         low, high = np.array([each.bounds for each in self.parameters], float).reshape(-1, 2).T
-        return np.where(self.positive, np.maximum(low, 0), low), high
+        return np.maximum(low, np.where(self.positive, 0, -np.inf)), high
 
     @property
     def positive(self) -> np.ndarray:
@@ -93,7 +93,7 @@ def with_values(expression: Expression, values: Mapping[str, float]) -> Expressi
     """The expression with those of its learned numbers changed that `values` names."""
     return map_numbers(
         expression,
-        lambda n: replace(n, value=values[n.name]) if n.role and n.name in values else n,
+        lambda n: replace(n, value=values.get(n.name or "", n.value)) if n.role else n,
     )
 
 
