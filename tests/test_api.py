@@ -47,7 +47,7 @@ def model(frame):
 
 def test_a_model_has_its_numbers_and_shows_itself(model, frame):
     assert model.predict(frame) == pytest.approx(frame.y.to_numpy(), abs=1e-6)
-    assert [(p["name"], p["value"]) for p in model.params] == [("k", pytest.approx(3))]
+    assert {p["name"]: p["value"] for p in model.params} == pytest.approx({"k": 3, "cut1": 100})
     assert [(row["band"], row["median"]) for row in model.audit] == [("green", pytest.approx(100))]
     assert repr(model).startswith("y [%] = 3 [%/")
     assert model._repr_latex_() == f"$$\n{model.latex()}\n$$"

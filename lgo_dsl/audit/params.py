@@ -42,7 +42,9 @@ def params_of(system: System, declared: Sequence[str]) -> tuple[FittedParam, ...
     )
 
 
-def cautions(params: Sequence[FittedParam], redundant: Sequence[str]) -> Iterator[Notice]:
+def cautions(
+    params: Sequence[FittedParam], redundant: Sequence[str], has_classes: bool
+) -> Iterator[Notice]:
     """`redundant` are those that others can make up for."""
 
     def flagged(flag: Flag) -> list[str]:
@@ -58,7 +60,11 @@ def cautions(params: Sequence[FittedParam], redundant: Sequence[str]) -> Iterato
         reason = "values without limit fit the rows about as well"
         yield Notice("unidentified", f"the data do not fix {_listed(names)}: {reason}")
     if names := flagged("separation"):
-        reason = "the equation can be certain of some rows and never wrong (separation)"
+        reason = "the equation separates " + (
+            "the classes, on some rows or all"
+            if has_classes
+            else "rows with no counts from the rest"
+        )
         outcome = "only a small penalty keeps the estimate finite"
         yield Notice(
             "separation", f"{reason}, so the rows set no limit to {_listed(names)}; {outcome}"

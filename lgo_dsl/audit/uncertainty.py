@@ -88,7 +88,8 @@ class Uncertainty:
         matrix = np.where(np.outer(known, known), matrix, np.nan)
         covariance = tuple(tuple(map(_finite, row)) for row in matrix.tolist())
         redundant = [p.name for p, x in zip(params, self._information.redundant, strict=True) if x]
-        notices = list(cautions(done, () if self._failure else redundant))
+        has_classes = self.cohort.family.events is not None
+        notices = list(cautions(done, () if self._failure else redundant, has_classes))
         if self._failure:
             notices.append(Notice("fit", f"{self._failure}, so no interval is given"))
         notices = [each for each in notices if self._is_formula or each.code == "separation"]

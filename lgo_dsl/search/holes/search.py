@@ -31,8 +31,7 @@ ROUNDS = 2
 LINEAR_INPUTS = 8  # in the filling from which all starts
 PROPOSALS = 6  # taken from each search
 GROWTH_FITS = 3_000
-FIT_STEPS = 60
-MOST_EDITS = 150  # tried at a time
+HEATS = (150, 2), (8, 40)  # how many drafts, the best so far, take how many steps
 POLE, TOO_LARGE, NEEDS_UNIT, UNDEFINED = 1, 2, 4, 8  # faults, from the least grave
 
 
@@ -149,16 +148,16 @@ class _Filler:
         listed = [d for d in drafts if edits.has_unit(d.whole, problem.target_unit, problem)]
         if not listed:
             return False
-        listed = sorted(listed, key=lambda draft: size(draft.whole))[:MOST_EDITS]
-        fitted = [
-            each.fitted_as(descended(each.system, problem, FIT_STEPS, 1e-7)) for each in listed
-        ]
+        fitted = sorted(listed, key=lambda draft: size(draft.whole))
+        for most, steps in HEATS:
+            fitted = [d.fitted_as(descended(d.system, problem, steps, 1e-5)) for d in fitted[:most]]
+            fitted.sort(key=self._length)
         winner, to_beat = None, (self._faults(self._best), self._length(self._best) - 1e-3)
-        for length, draft in sorted(((self._length(d), d) for d in fitted), key=lambda x: x[0]):
+        for draft, length in zip(fitted, map(self._length, fitted), strict=True):
             if (0, length) < to_beat and (rank := (self._faults(draft), length)) < to_beat:
                 winner, to_beat = draft, rank
         if winner:
-            polished = winner.fitted_as(with_steps_placed(winner.system, problem, 200))
+            polished = winner.fitted_as(with_steps_placed(winner.system, problem, 60))
             self._best = (
                 polished if (self._faults(polished), self._length(polished)) <= to_beat else winner
             )
