@@ -51,11 +51,11 @@ def run(user, spec, *options):
 def during_search(monkeypatch, act, number=1):
     search, begun = tasks.search, []
 
-    def acting(model, problem):
-        begun.append(model)
+    def acting(*given):
+        begun.append(given[0])
         if len(begun) == number:
             act()
-        return search(model, problem)
+        return search(*given)
 
     monkeypatch.setattr(tasks, "search", acting)
 

@@ -82,3 +82,9 @@ def test_a_mistyped_weight_leaves_the_decay(user, shared):
     # The fit to the clean table in Venables and Ripley, Modern Applied Statistics with S.
     decay = 81.374 + 102.68 * 2 ** (-table.Days / 141.91)
     assert user.predict(fitted) == pytest.approx(decay.to_numpy(), abs=0.2)
+
+
+def test_a_size_of_five_has_room_for_a_line(user):
+    columns = {"x": X, "z": X[::-1], "y": noisy(500 - 9 * X + 0.3 * X**2 + X[::-1], 1)}
+    equation = fit(user, columns, "search = gates; max_size = 5").equation
+    assert equation["fit"]["r2"] == pytest.approx(np.corrcoef(X, columns["y"])[0, 1] ** 2, rel=0.01)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lgo_dsl.audit.gates import argument_key
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import step_limit, step_of
-from lgo_dsl.expression.signs import sum_of, terms_of
+from lgo_dsl.expression.terms import sum_of, terms_of
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import kink_of, thresholds_of
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable, names_in, walk

@@ -9,7 +9,7 @@ from lgo_dsl.errors import InputError
 from lgo_dsl.export.reading import Reading
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.lowering import lower
-from lgo_dsl.expression.signs import terms_of
+from lgo_dsl.expression.terms import terms_of
 from lgo_dsl.expression.tree import (
     Expression,
     Leaf,

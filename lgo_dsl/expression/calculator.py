@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Measure, fixed_value, measure_of, signature
-from lgo_dsl.expression.signs import Term, is_literal, plain_signs, sum_of, terms_of
+from lgo_dsl.expression.terms import Signed, is_literal, plain_signs, sum_of, terms_of
 from lgo_dsl.expression.tree import (
     Call,
     Expression,
@@ -115,7 +115,7 @@ def _shifted(expression: Expression, degrees: float, zeros: int, scale: Unit) ->
 
     Its own constants join those degrees, at the place of the first.
     """
-    terms, place = list[Term](), None
+    terms, place = list[Signed](), None
     for sign, term in terms_of(expression):
         if isinstance(term, Number) and is_literal(term):
             degrees, zeros = degrees + sign * term.value, zeros + sign * bool(term.unit.offset)

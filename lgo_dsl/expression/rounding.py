@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from lgo_dsl.expression.signs import is_literal
+from lgo_dsl.expression.terms import is_literal
 from lgo_dsl.expression.tree import Expression, Number, map_numbers, walk
 
 LEAST_DIGITS = 4

@@ -3,7 +3,7 @@
 import re
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.signs import plain_signs
+from lgo_dsl.expression.terms import plain_signs
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable
 from lgo_dsl.units.unit import Unit
 

@@ -58,7 +58,7 @@ class Bernoulli(Family):
 
     @staticmethod
     def draw(means: Floats, random: np.random.Generator) -> Floats:
-        return 1.0 * (random.random(len(means)) < means)
+        return (random.random(len(means)) < means).astype(float)
 
     @cached_property
     def _smoothed(self) -> Floats:
@@ -68,7 +68,7 @@ class Bernoulli(Family):
         fits move by a small fraction of a standard error.
         """
         share = self.prior / self.count
-        return ((self.target + share) / (1 + 2 * share)).astype(np.float64)
+        return (self.target + share) / (1 + 2 * share)
 
     @property
     def unpenalised(self) -> Self:

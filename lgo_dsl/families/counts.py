@@ -50,7 +50,7 @@ class Counts(Family):
 
     @staticmethod
     def draw(means: Floats, random: np.random.Generator) -> Floats:
-        return 1.0 * random.poisson(means.clip(0, 1e15))
+        return random.poisson(means.clip(0, 1e15)).astype(float)
 
     @property
     def errors(self) -> str:
@@ -61,7 +61,7 @@ class Counts(Family):
         exposed = float(np.sum(self.weights * self.exposure))
         events = self.weights @ self.target
         more = self.target + self.prior * self.exposure / exposed
-        return (more * (events / (events + self.prior) or 1)).astype(np.float64)
+        return more * float(events / (events + self.prior) or 1)
 
     @property
     def unpenalised(self) -> Self:

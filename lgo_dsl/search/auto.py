@@ -39,6 +39,11 @@ def _evolve(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]
     return [simplify(each, *rows) for each in found]
 
 
+def _sums_and_lines(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+    """A line may be all that `max_size` has room for."""
+    return [*search_sums(problem, earlier), *search_linear(problem)]
+
+
 def _quick_searches(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
     """Until one fits exactly."""
     sums: list[Search] = [search_sums] * gates_apply(problem)
@@ -65,7 +70,7 @@ def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> li
 
 METHODS = {
     "auto": Method(_quick_searches, _evolve_where_it_pays, projects=True),
-    "gates": Method(search_sums, projects=True),
+    "gates": Method(_sums_and_lines, projects=True),
     "laws": Method(_laws),
     "evolve": Method(_evolve),
 }

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import with_categories_gathered
-from lgo_dsl.expression.tree import Expression
+from lgo_dsl.expression.tree import Call, Expression, learned_in, walk
 from lgo_dsl.fit.problem import Found, Problem
-from lgo_dsl.fit.refit import slopes_of
-from lgo_dsl.fit.system import parameterised
+from lgo_dsl.fit.snapping import snapped
 from lgo_dsl.search.auto import Method, with_slow_search
 from lgo_dsl.search.linear import search_linear
-from lgo_dsl.search.sums import projections
-from lgo_dsl.select.complexity import complexity
-from lgo_dsl.select.criterion import choose, expected_loss, is_exact
+from lgo_dsl.search.projection import projected
+from lgo_dsl.select.criterion import choose
 from lgo_dsl.select.front import front_of
 from lgo_dsl.select.noise import (
     Errors,
@@ -24,12 +22,8 @@ from lgo_dsl.select.noise import (
     refitted,
     whole_length,
 )
-from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
 
 MOST_ROUNDS = 3
-SEARCH_FREEDOM = 2.0  # the degrees of freedom of each nat that names a form in doubt
-CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
-SHRINKAGE_PRICE = 1.0  # in chi-squared, for coefficients that are not the rows' own
 
 
 def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise]:
@@ -42,15 +36,17 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
     found, noise = with_noise(quickly, problem, errors)
     posed = _with_own_parameters(noise.of(problem), found.best)
     candidates = with_slow_search(method, posed, list(found.others))
-    best, shrunken = choose(candidates, posed), False
+    best = choose(candidates, posed)
     if best != found.best and (shown := diagnosed(best, noise, problem, errors)) != noise:
         noise, posed = shown, shown.of(problem)
         best = choose([refitted(best, posed), *candidates], posed)
-    if method.projects and (reference := _reference(best, posed)):
-        candidates += (projected := projections(posed, reference))
-        best, shrunken = _nearest(reference, [best, *candidates], projected, posed)
-    others = tuple(front_of(candidates, posed))
-    return Found(with_categories_gathered(best), others, shrunken=shrunken), noise
+    best = _with_plain_exponents(best, posed)
+    found = (
+        projected(best, candidates, posed)
+        if method.projects
+        else Found(best, tuple(front_of(candidates, posed)))
+    )
+    return replace(found, best=with_categories_gathered(found.best)), noise
 
 
 def with_noise(
@@ -74,32 +70,12 @@ def _with_own_parameters(problem: Problem, equation: Expression) -> Problem:
     return replace(problem, family=problem.family.refitted(problem.predict(equation)))
 
 
-def _reference(best: Expression, problem: Problem) -> Reference | None:
-    if not has_use_for_reference(problem) or problem.out_of_time or is_exact(best, problem):
-        return None
-    family, eta = problem.family, problem.predict(best)
-    rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))
-    lengths = np.linalg.norm(rows, axis=1) + 1e-300
-    inverse = np.linalg.pinv(rows / lengths[:, None])
-    leverages = np.einsum("ij,ji->i", inverse, rows / lengths[:, None])
-    # Choosing a form fits noise too, but only as far as its numbers are in doubt.
-    variances = family.dispersion(family.deviance(eta)) * (inverse**2).sum(axis=0)
-    squares = (parameterised(best, problem.units).point * lengths) ** 2
-    doubts = [min(CLEAR * v / s, 1) for v, s in zip(variances, squares, strict=True) if s > 1e-200]
-    freedom = SEARCH_FREEDOM * complexity(best, problem).nats * np.mean(doubts or [0])
-    return reference_for(problem, Leader(eta, leverages + freedom / problem.rows))
-
-
-def _nearest(
-    reference: Reference,
-    candidates: list[Expression],
-    projected: list[Expression],
-    problem: Problem,
-) -> tuple[Expression, bool]:
-    """With whether it is shrunken, as it is only where the rows' own numbers would do worse."""
-    best = choose(candidates, problem, reference)
-    if best not in projected:
-        return best, False
-    plain = choose([candidates[0], refitted(best, problem)], problem, reference)
-    gain = expected_loss(plain, problem, reference) - expected_loss(best, problem, reference)
-    return (best, True) if gain > SHRINKAGE_PRICE else (plain, False)
+def _with_plain_exponents(equation: Expression, problem: Problem) -> Expression:
+    """x^0.99 as x, where the rows bear that out."""
+    calls = (node for node in walk(equation) if isinstance(node, Call))
+    if not any(each.operator == op.POWER and learned_in(each.arguments[1]) for each in calls):
+        return equation
+    if (plain := snapped(equation, problem)) == equation:
+        return equation
+    shorter = simplify(plain, problem.columns, problem.units, problem.target_unit, problem.rows)
+    return choose([shorter, equation], problem)

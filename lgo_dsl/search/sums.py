@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.terms import signed_sum, signed_terms
+from lgo_dsl.expression.terms import signed_terms, sum_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Role
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
@@ -88,7 +88,7 @@ def _as_product(logarithm: Expression, problem: Problem) -> Expression:
                 factors.append(op.POWER(base, Number(sign * value, ONE, Role.REAL)))
             case _:
                 rest.append((sign, term))
-    factors += [op.EXP(signed_sum(rest))] if rest else []
+    factors += [op.EXP(sum_of(rest))] if rest else []
     return reduce(op.MULTIPLY, factors[factors[0] == Number(1.0) and len(factors) > 1 :])
 
 
@@ -100,5 +100,5 @@ def _without_intercept(total: Expression, problem: Problem) -> list[Expression]:
                 isinstance(each, Call) and not op.is_condition(each)
                 for each in op.operands(curve, op.MULTIPLY)
             )
-            return [refitted(signed_sum([(sign, curve)]), problem)] if is_curved else []
+            return [refitted(sum_of([(sign, curve)]), problem)] if is_curved else []
     return []

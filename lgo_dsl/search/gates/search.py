@@ -198,7 +198,7 @@ def _shorter_and_shorter(fitter: SumFitter, rules: list[Rule]) -> Iterator[Expre
         yield _written(fitter, rules, coefficients)
         if not rules:
             return
-        precision = np.diag(np.linalg.pinv(np.atleast_2d(np.corrcoef(columns))))
+        precision = np.diag(np.linalg.pinv(np.nan_to_num(np.atleast_2d(np.corrcoef(columns)))))
         weakest = np.argmin(((coefficients * np.std(columns, axis=1)) ** 2 / precision).round(14))
         del rules[weakest], columns[weakest]
 

@@ -230,13 +230,15 @@ class Vocabulary:
         return bool(0 < squares.max() <= share * squares.sum() < np.inf)
 
     def _is_seen_whole(self, curve: Factor) -> bool:
-        """A peak needs rows on both flanks, and a tame exponential must not grow."""
+        """A peak or a sigmoid needs rows on both sides, and a tame exponential must not grow."""
         shape, column = self.shape(curve), self.inputs[curve.input]
         if shape.is_peak:
             flanks = column[self.values(curve) < 0.5] > curve.values[0]
             return bool(flanks.any() and not flanks.all())
-        is_exponential = getattr(shape.template, "operator", None) == op.EXP
-        return not (self.tame and is_exponential and curve.values[0] > 0)
+        operator = getattr(shape.template, "operator", None)
+        if operator == op.SIGMOID:
+            return bool(self.values(curve).min() < 0.25 and self.values(curve).max() > 0.75)
+        return not (self.tame and operator == op.EXP and curve.values[0] > 0)
 
     def _can_be_written(self, conditions: list[Factor], curves: list[Factor]) -> bool:
         steps = [factor for factor in conditions if factor.kind == STEP]

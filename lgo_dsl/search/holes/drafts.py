@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.signs import plain_signs, sum_of, terms_of
+from lgo_dsl.expression.terms import plain_signs, sum_of, terms_of
 from lgo_dsl.expression.tree import (
     ANONYMOUS,
     Expression,

@@ -12,7 +12,7 @@ from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.calculator import ABSOLUTE_ZEROS, for_calculator
 from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.expression.rounding import rewritten, roundest, roundings, significant
-from lgo_dsl.expression.signs import is_literal
+from lgo_dsl.expression.terms import is_literal
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import thresholds_of, with_argument
 from lgo_dsl.expression.tree import Call, Expression, Number, map_numbers, replace_nodes, walk

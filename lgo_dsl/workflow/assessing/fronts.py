@@ -12,7 +12,7 @@ from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.rounding import significant
-from lgo_dsl.expression.signs import plain_signs
+from lgo_dsl.expression.terms import plain_signs
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, map_numbers

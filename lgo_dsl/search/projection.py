@@ -1,0 +1,56 @@
+"""On small, noisy tables: the short sum nearest to a reference, where it beats the rows' best."""
+
+import numpy as np
+
+from lgo_dsl.expression.tree import Expression
+from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.refit import slopes_of
+from lgo_dsl.fit.system import parameterised
+from lgo_dsl.search.sums import projections
+from lgo_dsl.select.complexity import complexity
+from lgo_dsl.select.criterion import choose, expected_loss, is_exact, null_loss
+from lgo_dsl.select.front import front_of
+from lgo_dsl.select.noise import refitted
+from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
+
+SEARCH_FREEDOM = 2.0  # the degrees of freedom of each nat that names a form in doubt
+CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
+# To be delivered for the best equation, or with shrunken numbers, another must gain this much in
+# chi-squared, and this share of the null deviance besides.
+LEAST_GAIN, LEAST_SHARE = 0.5, 0.001
+# Smoothers only blur an equation that leaves so little of the null deviance: on few rows; on any.
+FEW_ROWS, LAW_LIKE, PRECISE = 100, 0.05, 0.005
+
+
+def projected(best: Expression, others: list[Expression], problem: Problem) -> Found:
+    """`best` is the best by its description length."""
+    if (reference := _reference(best, problem)) is None:
+        return Found(best, tuple(front_of(others, problem)))
+    shrunken = projections(problem, reference)
+    nearest = choose([best, *others, *shrunken], problem, reference)
+    plain = choose([best, refitted(nearest, problem)], problem, reference)
+    margin = LEAST_GAIN + LEAST_SHARE * reference.family.null_deviance / reference.dispersion
+    margins = {nearest: margin + LEAST_GAIN, plain: margin, best: 0.0}
+    chosen = min(margins, key=lambda each: expected_loss(each, problem, reference) + margins[each])
+    # The front holds fits to the rows, so that only the delivered equation is ever shrunken.
+    front = front_of([*others, *shrunken], problem)
+    front = [refitted(each, problem) if each in shrunken else each for each in front]
+    return Found(chosen, tuple(front), shrunken=chosen in shrunken and chosen != plain)
+
+
+def _reference(best: Expression, problem: Problem) -> Reference | None:
+    if not has_use_for_reference(problem) or problem.out_of_time or is_exact(best, problem):
+        return None
+    if problem.loss(best) < (LAW_LIKE if problem.rows < FEW_ROWS else PRECISE) * null_loss(problem):
+        return None
+    family, eta = problem.family, problem.predict(best)
+    rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))
+    lengths = np.linalg.norm(rows, axis=1) + 1e-300
+    inverse = np.linalg.pinv(rows / lengths[:, None])
+    leverages = np.einsum("ij,ji->i", inverse, rows / lengths[:, None])
+    # Choosing a form fits noise too, but only as far as its numbers are in doubt.
+    variances = family.dispersion(family.deviance(eta)) * (inverse**2).sum(axis=0)
+    squares = (parameterised(best, problem.units).point * lengths) ** 2
+    doubts = [min(CLEAR * v / s, 1) for v, s in zip(variances, squares, strict=True) if s > 1e-200]
+    freedom = SEARCH_FREEDOM * complexity(best, problem).nats * np.mean(doubts or [0])
+    return reference_for(problem, Leader(eta, leverages + freedom / problem.rows))
