@@ -15,6 +15,7 @@ from lgo_dsl.expression.tree import Expression, Leaf, Operator, Variable
 from lgo_dsl.fit.devices import device_for
 from lgo_dsl.fit.interpreter import LANES, Interpreter, compiled
 from lgo_dsl.fit.lockstep import Lockstep
+from lgo_dsl.fit.minimise import NormalEquations
 from lgo_dsl.fit.tape import Tapes, encode, padded
 
 TILE = 512  # rows at a time for derivatives, whose registers then stay in the fastest cache
@@ -30,14 +31,6 @@ class Shape(NamedTuple):
 
 # On a CPU a larger output is fresh memory each time, which is slower than computing it.
 CPU, ACCELERATOR = Shape(2 * TILE, 2**18), Shape(4096, 2**24)
-
-
-class NormalEquations(NamedTuple):
-    """For each tree: the weighted sum of squared residuals r'r, J'r and J'J."""
-
-    loss: Floats
-    gradient: Floats
-    curvature: Floats
 
 
 @lru_cache(maxsize=64)

@@ -36,57 +36,76 @@ def padded(count: int, least: int) -> int:
     return max(least, 1 << max(int(count) - 1, 0).bit_length())
 
 
+class Program(NamedTuple):
+    """A tree in prefix order. A code counts the operators and then the inputs, from 0.
+
+    A code s < 0 is constant -1 - s.
+    """
+
+    codes: list[int]
+    constants: list[float]
+    learned: int
+
+
+def assemble(
+    programs: Sequence[Program], arities: Sequence[int], inputs: int, least: tuple[int, int]
+) -> Tapes:
+    """`least` is the room for instructions and for constants, unless a program needs more."""
+    first, widest = len(arities), max(arities, default=1)
+    padding = [[0] * (widest - each) for each in arities]
+    all_codes, all_operands, lengths = list[int](), list[int](), []
+    for program in programs:
+        start, stack = len(all_codes), []
+        for code in reversed(program.codes):
+            if 0 <= code < first:
+                all_operands += stack[: -arities[code] - 1 : -1] + padding[code]
+                stack[len(stack) - arities[code] :] = [inputs + len(all_codes) - start]
+                all_codes.append(code + 1)
+            else:
+                stack.append(code if code < 0 else code - first)
+        if len(all_codes) == start:
+            all_codes.append(COPY)
+            all_operands += stack + [0] * (widest - 1)
+        lengths.append(len(all_codes) - start)
+    constants = np.array([value for each in programs for value in each.constants], float)
+    return Tapes(
+        _in_rows(np.array(all_codes, np.int32), lengths, least[0]),
+        _in_rows(np.array(all_operands, np.int32).reshape(-1, widest), lengths, least[0]),
+        np.array(lengths, np.int32),
+        _in_rows(constants, [len(each.constants) for each in programs], least[1]),
+        np.array([each.learned for each in programs], np.int32),
+    )
+
+
+def _in_rows(flat: np.ndarray, lengths: list[int], least: int) -> np.ndarray:
+    width = least if (longest := max(lengths, default=0)) <= least else padded(longest, least)
+    out = np.zeros((len(lengths), width, *flat.shape[1:]), flat.dtype)
+    out[np.arange(width) < np.array(lengths)[:, None]] = flat
+    return out
+
+
 def encode(
     expressions: Sequence[Expression], operators: Sequence[Operator], inputs: Sequence[Leaf]
 ) -> Tapes:
     """Tapes for unitless expressions. `inputs` names the rows of the matrix that they will read."""
-    code_of = {operator.name: code for code, operator in enumerate(operators, start=1)}
-    register_of = {leaf: index for index, leaf in enumerate(inputs)}
-    arity = max((len(operator.parameters) for operator in operators), default=1)
-    programs = [_program(each, code_of, register_of, arity) for each in expressions]
-    lengths = np.array([len(codes) for codes, *_ in programs], np.int32)
-    shape = len(programs), padded(lengths.max(initial=0), 16)
-    width = padded(max((len(program[2]) for program in programs), default=0), 8)
-    tapes = Tapes(
-        np.zeros(shape, np.int32),
-        np.zeros((*shape, arity), np.int32),
-        lengths,
-        np.zeros((len(programs), width)),
-        np.array([program[3] for program in programs], np.int32),
-    )
-    flat_operands = tapes.operands.reshape(len(programs), shape[1] * arity)
-    for row, (codes, operands, constants, _) in enumerate(programs):
-        tapes.codes[row, : len(codes)] = codes
-        flat_operands[row, : len(operands)] = operands
-        tapes.constants[row, : len(constants)] = constants
-    return tapes
+    keys = [*(operator.name for operator in operators), *inputs]
+    code_of = {key: code for code, key in enumerate(keys)}
 
+    def program(expression: Expression) -> Program:
+        constants = [number.value for number in learned_slots(expression)]
+        codes, learned, slot_of = [], len(constants), _Slots()
+        for node in walk(expression):
+            if not isinstance(node, Number):
+                codes.append(code_of[node.operator.name if isinstance(node, Call) else node])
+            elif node.role:
+                codes.append(-1 - slot_of(node))
+            else:
+                constants.append(node.value)
+                codes.append(-len(constants))
+        return Program(codes, constants, learned)
 
-def _program(
-    expression: Expression, code_of: dict[str, int], register_of: dict[Leaf, int], arity: int
-) -> tuple[list[int], list[int], list[float], int]:
-    constants = [number.value for number in learned_slots(expression)]
-    learned, slot_of = len(constants), _Slots()
-    codes: list[int] = []
-    operands: list[int] = []
-
-    def emit(node: Expression) -> int:
-        if isinstance(node, Call):
-            sources = [emit(argument) for argument in node.arguments]
-            operands.extend(sources + [0] * (arity - len(sources)))
-            codes.append(code_of[node.operator.name])
-            return len(register_of) + len(codes) - 1
-        if not isinstance(node, Number):
-            return register_of[node]
-        if node.role:
-            return -1 - slot_of(node)
-        constants.append(node.value)
-        return -len(constants)
-
-    root = emit(expression)
-    if not codes:
-        return [COPY], [root], constants, learned
-    return codes, operands, constants, learned
+    arities = [len(operator.parameters) for operator in operators]
+    return assemble([program(each) for each in expressions], arities, len(inputs), (16, 8))
 
 
 class _Slots:

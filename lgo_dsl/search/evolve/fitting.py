@@ -14,7 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Leaf, Variable
+from lgo_dsl.families import regression
 from lgo_dsl.fit.evaluator import TILE, Evaluator
+from lgo_dsl.fit.minimise import Members, NormalEquations, minimise
 from lgo_dsl.fit.tape import Tapes, padded
 from lgo_dsl.search.evolve.genes import (
     MAX_CONSTANTS,
@@ -75,26 +77,23 @@ class Fitter:
         """Each tree fitted as a term beside `others`, on one tile, and its leave-one-out loss."""
         rows, tapes = self.tiles[tile], self._alphabet.tapes(trees, self._inputs)
         context = _Context(others[:, rows], self.target[rows], self.ones[0, rows])
-        positive, damping = _positive(trees), np.full(len(trees), 1e-4)
-        evaluator, constants = self._evaluators[tile], tapes.constants
-        with np.errstate(all="ignore"):
-            losses, gram, pull = context.measure(evaluator.slopes(tapes))
-            for share in SURVIVORS:
-                live = np.argsort(losses, kind="stable")[: int(share * len(trees)) + 1]
-                live = live[np.isfinite(losses[live]) & (tapes.learned[live] > 0)]
-                if not len(live):
-                    break
-                step = _damped(gram[live], pull[live], damping[live], 1)
-                trial = _moved(constants[live], step[:, 1:] / step[:, :1], positive[live])
-                found = context.measure(
-                    evaluator.slopes(tapes.take(live)._replace(constants=trial))
-                )
-                better = found[0] < losses[live]
-                for kept, new in zip((losses, gram, pull, constants), (*found, trial), strict=True):
-                    kept[live[better]] = new[better]
-                damping[live] = np.where(better, damping[live] / 10, damping[live] * 30 + 1e-3)
+        evaluator = self._evaluators[tile]
+
+        def measure(constants: Floats, members: Members) -> NormalEquations:
+            moved = tapes.take(members)._replace(constants=constants)
+            return context.measure(evaluator.slopes(moved))
+
+        constants, losses, _ = minimise(
+            measure,
+            tapes.constants,
+            len(SURVIVORS),
+            positive=_positive(trees),
+            tolerance=1e-4,
+            damping=0.1,
+            survivors=SURVIVORS,
+        )
         fitted = list(map(with_constants, trees, constants.tolist()))
-        return fitted, losses / self._variance
+        return fitted, losses / (self._variance * len(self.target[rows]))
 
     def values(self, trees: Sequence[Tree]) -> Values:
         return self._slopes(self._alphabet.tapes(trees, self._inputs))[:, 0]
@@ -103,11 +102,10 @@ class Fitter:
         """The best coefficients of these rows of values. One past the terms is the intercept's."""
         wide = values.astype(float)
         with np.errstate(all="ignore"):
-            gram, ridge = wide @ wide.T, np.array([1e-14])
-            coefficients = _damped(gram[None], (wide @ self.target)[None], ridge, 0)[0]
-            residual = self.target - coefficients @ wide
+            gram = wide @ wide.T
+            coefficients = regression.solve(gram, wide @ self.target)
             # Once more, to win back the digits that forming the normal equations lost.
-            coefficients += _damped(gram[None], (wide @ residual)[None], ridge, 0)[0]
+            coefficients += regression.solve(gram, wide @ (self.target - coefficients @ wide))
             loss = float(np.mean((self.target - coefficients @ wide) ** 2))
             # Terms that cancel one another magnify rounding error, and would seem to fit it.
             loss += float(
@@ -124,33 +122,30 @@ class Fitter:
         )
 
     def fit(self, terms: Sequence[Tree], intercept: bool, steps: int, tolerance: float) -> Model:
-        """Levenberg-Marquardt on all the numbers of a sum, until a step gains under `tolerance`."""
-        tapes, positive = self._alphabet.tapes(terms, self._inputs), _positive(terms)
-        ones = self.ones[:intercept]
+        """All the numbers of a sum, until a step would gain under the share `tolerance`."""
+        tapes, ones = self._alphabet.tapes(terms, self._inputs), self.ones[:intercept]
         used = np.arange(MAX_CONSTANTS) < tapes.learned[:, None]
         owners, slots = np.nonzero(used)
+        tried: list[Model] = []
 
-        def at(constants: Floats) -> tuple[Model, Values]:
+        def measure(points: Floats, _: Members) -> NormalEquations:
+            constants = tapes.constants.copy()
+            constants[used] = points[0]
             slopes = self._slopes(tapes._replace(constants=constants))
             trees = list(map(with_constants, terms, constants.tolist()))
-            return self.solve(trees, np.vstack([slopes[:, 0], ones])), slopes[owners, 1 + slots]
+            model = self.solve(trees, np.vstack([slopes[:, 0], ones]))
+            tried[:] = [min([*tried, model], key=lambda each: each.unexplained)]
+            values = model.values.astype(float)
+            inner = slopes[owners, 1 + slots] * model.coefficients[owners, None]
+            basis = np.linalg.qr(values.T)[0]
+            inner -= inner @ basis @ basis.T
+            loss = model.unexplained * self._variance * len(self.target)
+            gradient = inner @ (self.target - model.coefficients @ values)
+            return NormalEquations(np.array([loss]), gradient[None], (inner @ inner.T)[None])
 
-        constants, damping = tapes.constants, 1e-6
-        (model, slopes), system = at(constants), None
-        for _ in range(steps if used.any() and np.isfinite(model.unexplained) else 0):
-            system, change = system or self._linearised(model, slopes, owners), np.zeros(used.shape)
-            with np.errstate(all="ignore"):
-                step = _damped(*system, np.array([damping]), len(model.values))
-                change[used] = step[0, len(model.values) :]
-                trial = _moved(constants, change, positive)
-            new, new_slopes = at(trial)
-            gain = 1 - new.unexplained / (model.unexplained or 1e-300)
-            damping = damping / 10 if gain > 0 else damping * 30
-            if gain > 0:
-                model, slopes, constants, system = new, new_slopes, trial, None
-            if abs(gain) < tolerance or damping > 1e4:
-                break
-        return model
+        start, positive = tapes.constants[used][None], _positive(terms)[used]
+        minimise(measure, start, steps * used.any(), positive=positive, tolerance=tolerance)
+        return tried[0]
 
     def without_weakest(self, model: Model, sizes: Sequence[int]) -> Model:
         """The model less the term that explains least for its size."""
@@ -161,14 +156,6 @@ class Fitter:
         weakest = int(np.argmin(rises / sizes))
         terms = model.terms[:weakest] + model.terms[weakest + 1 :]
         return self.solve(terms, np.delete(model.values, weakest, axis=0))
-
-    def _linearised(
-        self, model: Model, slopes: Values, owners: NDArray[np.intp]
-    ) -> tuple[Floats, Floats]:
-        with np.errstate(all="ignore"):
-            jacobian = np.vstack([model.values, slopes * model.coefficients[owners, None]])
-            residual = self.target - model.coefficients @ model.values
-            return (jacobian @ jacobian.T)[None], (jacobian @ residual)[None]
 
     def _slopes(self, tapes: Tapes) -> Values:
         return self.ones * np.concatenate([each.slopes(tapes) for each in self._evaluators], axis=2)
@@ -184,8 +171,8 @@ class _Context:
         self._freedom = (1 - (basis**2).sum(axis=1)).astype(dtype)  # 1 less each row's leverage
         self._basis = basis.astype(dtype)
 
-    def measure(self, slopes: Values) -> tuple[Floats, Floats, Floats]:
-        """For each tree, its loss and the normal equations of its coefficient and numbers."""
+    def measure(self, slopes: Values) -> NormalEquations:
+        """For each tree, its leave-one-out loss and the normal equations of its numbers."""
         trees, width, rows = slopes.shape
         slopes *= self._root_weights
         whole = np.einsum("tr,tr->t", slopes[:, 0], slopes[:, 0])
@@ -200,31 +187,15 @@ class _Context:
         unit = slopes[:, 0] / np.sqrt(gram[:, :1, 0]).astype(slopes.dtype)
         errors = self._residual - unit * (unit @ self._residual)[:, None]
         errors /= np.maximum(self._freedom - unit * unit, 0.02)
-        losses = np.einsum("tr,tr->t", errors, errors).astype(float) / rows
+        losses = np.einsum("tr,tr->t", errors, errors).astype(float)
         usable = np.isfinite(losses) & (gram[:, 0, 0] > DISTINCT * whole)
-        return np.where(usable, losses, np.inf), gram, pull
-
-
-def _damped(gram: Floats, pull: Floats, damping: Floats, linear: int) -> Floats:
-    """Solve a stack of normal equations. The first `linear` unknowns are not damped."""
-    norms = np.sqrt(np.diagonal(gram, axis1=1, axis2=2))
-    scale = np.where((norms > 0) & np.isfinite(norms), 1 / norms, 0)
-    matrix = gram * scale[:, :, None] * scale[:, None, :]
-    matrix[~np.isfinite(matrix)] = 0
-    diagonal = np.arange(gram.shape[1])
-    matrix[:, diagonal, diagonal] = 1 + 1e-14 + damping[:, None] * (diagonal >= linear)
-    try:
-        return scale * np.linalg.solve(matrix, (pull * scale)[..., None])[..., 0]
-    except np.linalg.LinAlgError:
-        return np.zeros_like(pull)
-
-
-def _moved(constants: Floats, change: Floats, positive: NDArray[np.bool_]) -> Floats:
-    """A Pos moves by a factor, so that it stays positive."""
-    change = np.where(np.isfinite(change), change, 0)
-    return np.where(
-        positive, constants * np.exp(np.clip(change / constants, -1.5, 1.5)), constants + change
-    )
+        # The coefficient is solved for, which leaves the equations of the other numbers.
+        shared = gram[:, 1:, 0] / gram[:, :1, 0]
+        coefficient = pull[:, :1] / gram[:, :1, 0]
+        gradient = coefficient * (pull[:, 1:] - shared * pull[:, :1])
+        curvature = gram[:, 1:, 1:] - shared[:, :, None] * gram[:, :1, 1:]
+        curvature *= coefficient[:, None] ** 2
+        return NormalEquations(np.where(usable, losses, np.inf), gradient, curvature)
 
 
 def _positive(trees: Sequence[Tree]) -> NDArray[np.bool_]:

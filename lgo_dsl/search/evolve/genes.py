@@ -6,8 +6,7 @@ is its type: a plain float stands where any expression may, the others as learne
 
 from collections.abc import Sequence
 from fractions import Fraction
-
-import numpy as np
+from itertools import count
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import is_switch, joins_gates
@@ -22,7 +21,7 @@ from lgo_dsl.expression.tree import (
     fold,
     substitute,
 )
-from lgo_dsl.fit.tape import COPY, Tapes
+from lgo_dsl.fit.tape import Program, Tapes, assemble
 from lgo_dsl.search.scaling import Scaling
 
 MAX_INSTRUCTIONS = 24  # of one tree; fixed, so that one program is compiled
@@ -149,46 +148,14 @@ class Alphabet:
 
     def tapes(self, trees: Sequence[Tree], inputs: int) -> Tapes:
         """For an evaluator of these operators and this many inputs, the leaves being the first."""
-        arity, first, widest = self.arity, self.leaves.start, max(self.arity)
-        padding = [[0] * (widest - each) for each in arity]
-        all_codes, all_operands, all_constants, lengths, learned = [], [], [], [], []
-        for tree in trees:
-            constants = constants_of(tree)
-            codes: list[int] = []
-            operands: list[int] = []
-            stack, slot = [], len(constants)
-            for gene in reversed(tree):
-                if type(gene) is not int:
-                    stack.append(-slot)
-                    slot -= 1
-                elif gene >= first:
-                    stack.append(gene - first)
-                else:
-                    operands += stack[: -arity[gene] - 1 : -1] + padding[gene]
-                    stack[-arity[gene] :] = [inputs + len(codes)]
-                    codes.append(gene + 1)
-            if not codes:
-                codes, operands = [COPY], stack + [0] * (widest - 1)
-            all_codes += codes
-            all_operands += operands
-            all_constants += constants
-            lengths.append(len(codes))
-            learned.append(len(constants))
-        return Tapes(
-            _ragged(np.array(all_codes, np.int32), lengths, MAX_INSTRUCTIONS),
-            _ragged(
-                np.array(all_operands, np.int32).reshape(-1, widest), lengths, MAX_INSTRUCTIONS
-            ),
-            np.array(lengths, np.int32),
-            _ragged(np.array(all_constants, float), learned, MAX_CONSTANTS),
-            np.array(learned, np.int32),
-        )
+        arities = self.arity[: self.leaves.start]
+        return assemble([*map(_program, trees)], arities, inputs, (MAX_INSTRUCTIONS, MAX_CONSTANTS))
 
 
-def _ragged(flat: np.ndarray, lengths: list[int], width: int) -> np.ndarray:
-    out = np.zeros((len(lengths), width, *flat.shape[1:]), flat.dtype)
-    out[np.arange(width) < np.array(lengths)[:, None]] = flat
-    return out
+def _program(tree: Tree) -> Program:
+    slots, constants = count(-1, -1), constants_of(tree)
+    codes = [gene if type(gene) is int else next(slots) for gene in tree]
+    return Program(codes, constants, len(constants))
 
 
 def _own_size(operator: Operator) -> int:
