@@ -11,7 +11,7 @@ from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.tree import Number
 from lgo_dsl.fit.problem import Found
 from lgo_dsl.search import auto
-from lgo_dsl.search.evolve.breeding import Breeder
+from lgo_dsl.search.evolve.breeding import Variation
 from lgo_dsl.search.evolve.genes import Alphabet
 from lgo_dsl.search.evolve.grammar import Grammar
 from lgo_dsl.search.scaling import Scaling
@@ -51,7 +51,7 @@ def test_with_dimensionless_constants_no_inconsistent_tree_is_bred():
     columns = uniform("xyz")
     problem = problem_of(columns, columns["x"], units=units, target_unit=metre, dimensionless=True)
     alphabet, random = Alphabet(OPERATORS, scaling := Scaling(problem)), Random(0)
-    breeder, trees = Breeder(Grammar(alphabet, True, random), random), []
+    breeder, trees = Variation(Grammar(alphabet, True, random), random), []
     with np.errstate(all="ignore"):
         for _ in range(1500):
             parent = random.choice(trees) if len(trees) > 50 else None

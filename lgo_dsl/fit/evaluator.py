@@ -24,13 +24,13 @@ MAX_BATCH = 1024  # trees at a time
 PROGRAMS = "values", "jacobians", "slopes", "normal_equations"
 
 
-class Shape(NamedTuple):
+class Tiling(NamedTuple):
     tile: int  # rows
     batch: int  # values of output
 
 
 # On a CPU a larger output is fresh memory each time, which is slower than computing it.
-CPU, ACCELERATOR = Shape(2 * TILE, 2**18), Shape(4096, 2**24)
+CPU, ACCELERATOR = Tiling(2 * TILE, 2**18), Tiling(4096, 2**24)
 
 
 @lru_cache(maxsize=64)
@@ -62,7 +62,7 @@ class Evaluator:
         self.rows, self._dtype = len(target), np.dtype(dtype)
         self._device = device_for(self._dtype)
         lockstep = self._device.platform != "cpu" if lockstep is None else lockstep
-        self._shape = ACCELERATOR if lockstep else CPU
+        self._tiling = ACCELERATOR if lockstep else CPU
         self._programs = _programs(self.operators, tuple(o.kernel for o in operators), lockstep)
         matrix = np.array(list(inputs.values()))
         root_weights = np.ones(self.rows) if weights is None else np.sqrt(weights)
@@ -116,9 +116,9 @@ class Evaluator:
         self, program: str, tapes: Tapes, values_each: int, *rows: jax.Array
     ) -> Iterator[tuple[slice, NDArray[np.floating]]]:
         """The program's output for each batch of trees. A batch's size is fixed by the shapes."""
-        total, batch = len(tapes.lengths), padded(self._shape.batch // values_each + 1, 2) // 2
+        total, batch = len(tapes.lengths), padded(self._tiling.batch // values_each + 1, 2) // 2
         # In lockstep the padding is computed too.
-        batch = min(batch, padded(total, 64) if self._shape is ACCELERATOR else batch, MAX_BATCH)
+        batch = min(batch, padded(total, 64) if self._tiling is ACCELERATOR else batch, MAX_BATCH)
         with np.errstate(over="ignore"):
             tapes = tapes._replace(constants=tapes.constants.astype(self._dtype))
         for start in range(0, total, batch):
@@ -135,7 +135,7 @@ class Evaluator:
             yield
 
     def _tiled(self, matrix: Floats, padding: Any) -> NDArray[np.floating]:
-        even = ceil(self.rows / ceil(self.rows / self._shape.tile))
+        even = ceil(self.rows / ceil(self.rows / self._tiling.tile))
         tile = max(even + -even % 128, TILE // 2)
         filled = np.pad(matrix, ((0, 0), (0, -self.rows % tile)), padding)
         return filled.reshape(len(matrix), -1, tile).astype(self._dtype)

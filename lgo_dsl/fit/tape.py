@@ -55,7 +55,7 @@ def assemble(
     padding = [[0] * (widest - each) for each in arities]
     all_codes, all_operands, lengths = list[int](), list[int](), []
     for program in programs:
-        start, stack = len(all_codes), []
+        start, stack = len(all_codes), list[int]()
         for code in reversed(program.codes):
             if 0 <= code < first:
                 all_operands += stack[: -arities[code] - 1 : -1] + padding[code]

@@ -48,7 +48,7 @@ class Product:
 
 
 @dataclass(frozen=True)
-class Folder:
+class Rescaler:
     """Moves the factor of each leaf outward, until a number takes it up or one must be written."""
 
     known: dict[Expression, Product]

@@ -26,7 +26,7 @@ from lgo_dsl.expression.tree import (
 )
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.covariance import covariance
-from lgo_dsl.search.folding import Folder, Product
+from lgo_dsl.search.folding import Product, Rescaler
 from lgo_dsl.units.unit import ONE, Dimension, Unit
 
 NEAR_ONE = 20  # A plain number within this factor of 1 is left as it is, as an angle must be.
@@ -108,8 +108,8 @@ class Scaling:
             return Product(unit.absolute.scale / self._coherent(unit.dimension).scale, unit**-1)
 
         outer = Product(self._scale / self._unit.scale, self._unit)
-        folder = Folder(known, lambda n: Product(n.value), fixed, self._problem.units)
-        return folder.total(scaled, outer, self._problem.target_unit)
+        rescaler = Rescaler(known, lambda n: Product(n.value), fixed, self._problem.units)
+        return rescaler.total(scaled, outer, self._problem.target_unit)
 
     def to_scaled(self, expression: Expression) -> Expression:
         """The inverse of `to_user`, for an expression made of `leaves`."""
@@ -117,13 +117,13 @@ class Scaling:
             leaf: Product(scale, ONE, variable)
             for leaf, variable, scale in zip(self.leaves, self.variables, self._scales, strict=True)
         }
-        folder = Folder(
+        rescaler = Rescaler(
             known,
             lambda number: Product(number.value * number.unit.scale + number.unit.offset),
             lambda unit: Product(self._coherent(unit.dimension).scale),
             {},
         )
-        return folder.total(expression, Product(1 / self._scale), ONE)
+        return rescaler.total(expression, Product(1 / self._scale), ONE)
 
     def _coherent(self, dimension: Dimension) -> Unit:
         scale = exp(sum(self._bases.get(base, 0.0) * power for base, power in dimension))

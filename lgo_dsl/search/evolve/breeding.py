@@ -10,14 +10,14 @@ import numpy as np
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.tree import Role
-from lgo_dsl.search.evolve.genes import POWERS, Pos, Real, Thr, Tree
+from lgo_dsl.search.evolve.genes import POWERS, PosGene, RealGene, ThrGene, Tree
 from lgo_dsl.search.evolve.grammar import Grammar, Unmendable
 
 SAMPLED_ROWS = 48  # on which a new gate's argument is computed, to start its threshold among them
 Change = Callable[[Tree, Sequence[Tree]], Tree]  # of a subtree, given the trees that may donate
 
 
-class Breeder:
+class Variation:
     def __init__(self, grammar: Grammar, random: Random) -> None:
         self._grammar, self._alphabet, self._random = grammar, grammar.alphabet, random
         alphabet, scaling = self._alphabet, self._alphabet.scaling
@@ -99,12 +99,12 @@ class Breeder:
             if role is Role.FEAT:
                 genes += argument if index == place else other()
             elif role is Role.THR:
-                genes += (Thr(location + (0 if index < 3 else random.gauss(0, spread))),)
+                genes += (ThrGene(location + (0 if index < 3 else random.gauss(0, spread))),)
             elif role is Role.POS:  # It may be a steepness, a width or an exponent.
                 scale = random.choice((4 / spread, 4 / spread, spread / 4, 1.0))
-                genes += (Pos(scale * exp(random.gauss(0, 0.7))),)
+                genes += (PosGene(scale * exp(random.gauss(0, 0.7))),)
             else:
-                genes += (Real(self._number()),)
+                genes += (RealGene(self._number()),)
         return genes
 
     def _locate(self, argument: Tree) -> tuple[float, float]:
@@ -170,8 +170,8 @@ class Breeder:
             spread = self._locate(first)[1] if Role.THR in self._roles[head] else spread
 
         def moved(gene: float) -> float:
-            if type(gene) is Thr:
-                return Thr(gene + random.gauss(0, 0.3 * spread))
+            if type(gene) is ThrGene:
+                return ThrGene(gene + random.gauss(0, 0.3 * spread))
             return type(gene)(gene * exp(random.gauss(0, 0.7)))
 
         return tuple([gene if type(gene) is int else moved(gene) for gene in subtree])

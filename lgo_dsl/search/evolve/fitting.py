@@ -21,7 +21,7 @@ from lgo_dsl.fit.tape import Tapes, padded
 from lgo_dsl.search.evolve.genes import (
     MAX_CONSTANTS,
     Alphabet,
-    Pos,
+    PosGene,
     Tree,
     constants_of,
     with_constants,
@@ -33,7 +33,7 @@ DISTINCT = 1e-9  # A term must have this share of its square left once the other
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class FittedSum:
     """A sum of terms, each times a coefficient, and perhaps an intercept, which comes last."""
 
     terms: tuple[Tree, ...]
@@ -98,7 +98,7 @@ class Fitter:
     def values(self, trees: Sequence[Tree]) -> Values:
         return self._slopes(self._alphabet.tapes(trees, self._inputs))[:, 0]
 
-    def solve(self, terms: Sequence[Tree], values: Values) -> Model:
+    def solve(self, terms: Sequence[Tree], values: Values) -> FittedSum:
         """The best coefficients of these rows of values. One past the terms is the intercept's."""
         wide = values.astype(float)
         with np.errstate(all="ignore"):
@@ -114,19 +114,21 @@ class Fitter:
                 / len(self.target)
                 * (4 * np.finfo(self._dtype).eps) ** 2
             )
-        return Model(
+        return FittedSum(
             tuple(terms),
             coefficients,
             values,
             loss / self._variance if np.isfinite(loss) else np.inf,
         )
 
-    def fit(self, terms: Sequence[Tree], intercept: bool, steps: int, tolerance: float) -> Model:
+    def fit(
+        self, terms: Sequence[Tree], intercept: bool, steps: int, tolerance: float
+    ) -> FittedSum:
         """All the numbers of a sum, until a step would gain under the share `tolerance`."""
         tapes, ones = self._alphabet.tapes(terms, self._inputs), self.ones[:intercept]
         used = np.arange(MAX_CONSTANTS) < tapes.learned[:, None]
         owners, slots = np.nonzero(used)
-        tried: list[Model] = []
+        tried: list[FittedSum] = []
 
         def measure(points: Floats, _: Members) -> NormalEquations:
             constants = tapes.constants.copy()
@@ -144,10 +146,10 @@ class Fitter:
             return NormalEquations(np.array([loss]), gradient[None], (inner @ inner.T)[None])
 
         start, positive = tapes.constants[used][None], _positive(terms)[used]
-        minimise(measure, start, steps * used.any(), positive=positive, tolerance=tolerance)
+        minimise(measure, start, steps if used.any() else 0, positive=positive, tolerance=tolerance)
         return tried[0]
 
-    def without_weakest(self, model: Model, sizes: Sequence[int]) -> Model:
+    def without_weakest(self, model: FittedSum, sizes: Sequence[int]) -> FittedSum:
         """The model less the term that explains least for its size."""
         wide = model.values.astype(float)
         norms = np.linalg.norm(wide, axis=1) + 1e-300
@@ -201,7 +203,7 @@ class _Context:
 def _positive(trees: Sequence[Tree]) -> NDArray[np.bool_]:
     mask = np.zeros((len(trees), MAX_CONSTANTS), bool)
     for row, tree in enumerate(trees):
-        if Pos in map(type, tree):
-            kinds = [type(gene) is Pos for gene in constants_of(tree)]
+        if PosGene in map(type, tree):
+            kinds = [type(gene) is PosGene for gene in constants_of(tree)]
             mask[row, : len(kinds)] = kinds
     return mask

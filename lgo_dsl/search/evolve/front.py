@@ -8,7 +8,7 @@ from random import Random
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import Expression, Number, Role, expand
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.evolve.fitting import Fitter, Model
+from lgo_dsl.search.evolve.fitting import FittedSum, Fitter
 from lgo_dsl.search.evolve.genes import Alphabet, Tree
 from lgo_dsl.select.complexity import Complexity, complexity
 from lgo_dsl.select.criterion import total_length
@@ -19,7 +19,7 @@ CLOSE, WANDERING = 40.0, 0.35  # nats from the best, and the share of parents dr
 TERM_NODES = 3  # a coefficient, its product and the sum
 
 
-def written(model: Model, alphabet: Alphabet, leaves: Sequence[Expression] = ()) -> Expression:
+def written(model: FittedSum, alphabet: Alphabet, leaves: Sequence[Expression] = ()) -> Expression:
     """A model as one scaled expression."""
     numbers = [Number(value, role=Role.REAL) for value in model.coefficients.tolist()]
     terms = [alphabet.expression(term, leaves) for term in model.terms]
@@ -32,14 +32,14 @@ class Front:
     def __init__(self, alphabet: Alphabet, problem: Problem, fitter: Fitter) -> None:
         self._alphabet, self._problem, self._fitter = alphabet, problem, fitter
         self.limit = problem.max_size
-        self._models: dict[int, Model] = {}
+        self._models: dict[int, FittedSum] = {}
         self._lengths: dict[int, float] = {}
         self._complexity = lru_cache(4096)(self._complexity_of)
-        self._close: deque[Model] = deque(maxlen=4)
+        self._close: deque[FittedSum] = deque(maxlen=4)
         self._singular: dict[tuple[str, bool], bool] = {}
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[FittedSum]:
         """From the shortest description to the longest."""
         return [self._models[size] for size in sorted(self._lengths, key=self._lengths.__getitem__)]
 
@@ -47,7 +47,7 @@ class Front:
     def shortest(self) -> float:
         return min(self._lengths.values(), default=float("inf"))
 
-    def size(self, model: Model) -> int:
+    def size(self, model: FittedSum) -> int:
         terms = sum(self._alphabet.size(term) + TERM_NODES for term in model.terms)
         return terms + (1 if model.has_intercept else -1)
 
@@ -56,7 +56,7 @@ class Front:
         losses = (model.unexplained for each, model in self._models.items() if each <= size)
         return min(losses, default=float("inf"))
 
-    def offer(self, model: Model) -> bool:
+    def offer(self, model: FittedSum) -> bool:
         size, loss = self.size(model), max(model.unexplained, SOLVED)
         if size > self.limit:
             return False
@@ -74,7 +74,7 @@ class Front:
         self._models[size], self._lengths[size] = model, self.length(model, loss)
         return True
 
-    def length(self, model: Model, loss: float) -> float:
+    def length(self, model: FittedSum, loss: float) -> float:
         costs = [self._complexity(term) for term in model.terms if len(term) > 1]
         plain = [term for term in model.terms if len(term) == 1]
         costs.append(self._complexity(*plain))
@@ -83,7 +83,7 @@ class Front:
         total = Complexity(nats, numbers, self.size(model), intricate)
         return total_length(loss, total, self._fitter.observations)
 
-    def is_sound(self, model: Model, fitter: Fitter | None = None) -> bool:
+    def is_sound(self, model: FittedSum, fitter: Fitter | None = None) -> bool:
         fitter = fitter or self._fitter
         if model.unexplained <= 100 * SOLVED:
             return True
@@ -98,7 +98,7 @@ class Front:
                 return False
         return True
 
-    def parent(self, random: Random) -> Model:
+    def parent(self, random: Random) -> FittedSum:
         """Any model, but mostly one of the best, or a recent one that came close to those."""
         if self._close and random.random() < WANDERING:
             return random.choice(self._close)

@@ -32,19 +32,19 @@ Tree = tuple[int | float, ...]
 Shape = tuple[int, ...]
 
 
-class Pos(float):
+class PosGene(float):
     pass
 
 
-class Thr(float):
+class ThrGene(float):
     pass
 
 
-class Real(float):
+class RealGene(float):
     pass
 
 
-LEARNED = {Role.POS: Pos, Role.THR: Thr, Role.REAL: Real}
+LEARNED = {Role.POS: PosGene, Role.THR: ThrGene, Role.REAL: RealGene}
 _ROLES: dict[type, Role] = {kind: role for role, kind in LEARNED.items()}
 
 

@@ -10,7 +10,7 @@ from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.tree import Expression
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.snapping import snapped
-from lgo_dsl.search.evolve.fitting import Fitter, Model
+from lgo_dsl.search.evolve.fitting import FittedSum, Fitter
 from lgo_dsl.search.evolve.front import Front, written
 from lgo_dsl.search.evolve.genes import Alphabet
 
@@ -34,7 +34,7 @@ def polished(front: Front, alphabet: Alphabet, problem: Problem) -> list[Express
     return found
 
 
-def _refitted(model: Model, fitter: Fitter, steps: int, finalist: bool) -> Iterator[Model]:
+def _refitted(model: FittedSum, fitter: Fitter, steps: int, finalist: bool) -> Iterator[FittedSum]:
     if not model.terms:
         yield fitter.solve((), fitter.ones)
         return

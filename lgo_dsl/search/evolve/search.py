@@ -18,8 +18,8 @@ from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.tree import Call, Expression, names_in
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.evolve.breeding import Breeder
-from lgo_dsl.search.evolve.fitting import Fitter, Model, Values
+from lgo_dsl.search.evolve.breeding import Variation
+from lgo_dsl.search.evolve.fitting import FittedSum, Fitter, Values
 from lgo_dsl.search.evolve.front import SOLVED, TERM_NODES, Front
 from lgo_dsl.search.evolve.genes import Alphabet, Shape, Tree, constants_of, shape_of
 from lgo_dsl.search.evolve.grammar import Grammar, Unmendable
@@ -53,7 +53,7 @@ class Evolution:
         scaling = Scaling(problem, [piece for seed in seeds for piece in _pieces(seed, problem)])
         self.alphabet = Alphabet(problem.operators, scaling)
         self._grammar = Grammar(self.alphabet, problem.dimensionless, self._random)
-        self._breeder = Breeder(self._grammar, self._random)
+        self._variation = Variation(self._grammar, self._random)
         rows = np.random.default_rng(problem.seed).permutation(problem.rows)[:SEARCHED_ROWS]
         self._fitter = Fitter(self.alphabet, rows, np.float32)
         self.front = Front(self.alphabet, problem, self._fitter)
@@ -127,7 +127,7 @@ class Evolution:
         for each in sorted(hopeful, key=lambda each: each.loss)[:2]:
             self._settle([each.tree])
 
-    def _rebreed(self, parent: Model) -> None:
+    def _rebreed(self, parent: FittedSum) -> None:
         """Breed one term of a sum anew, or one more for it, for two generations."""
         random, count = self._random, len(parent.terms)
         adding = not count or (self._adds and random.random() < 0.35)
@@ -179,7 +179,7 @@ class Evolution:
         for _ in range(3 * count // 2):
             rank = int(len(parents) * min(random.random(), random.random()))
             parent = parents[rank] if parents and random.random() >= fresh else None
-            tree = self._breeder.term(parent, donors)
+            tree = self._variation.term(parent, donors)
             if tree and self.alphabet.size(tree) < self._problem.max_size - 1:
                 shape = shape_of(tree)
                 best, fits = scores.get(shape, (None, 0))

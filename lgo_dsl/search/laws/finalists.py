@@ -9,9 +9,9 @@ from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role, names_in
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.snapping import MAX_EXPONENT
-from lgo_dsl.search.laws.fitting import Fit, Meter, Rows
+from lgo_dsl.search.laws.bestfirst import BestFirstSearch
+from lgo_dsl.search.laws.fitting import Fit, Rows, WorkCounter
 from lgo_dsl.search.laws.forms import slots
-from lgo_dsl.search.laws.growth import Growth
 from lgo_dsl.search.laws.polishing import polish, simplest_spelling
 from lgo_dsl.search.laws.writing import write
 from lgo_dsl.select.criterion import is_sound
@@ -23,24 +23,24 @@ CLOSE = 5  # nats, within which the criterion may prefer a law that fits a littl
 MIN_EXPONENT = 0.02  # A smaller power imitates a logarithm, and one over MAX_EXPONENT exp.
 
 
-def finalists(growth: Growth, problem: Problem) -> Iterator[tuple[Fit, Expression]]:
+def finalists(search: BestFirstSearch, problem: Problem) -> Iterator[tuple[Fit, Expression]]:
     """The best laws and some simpler ones, fitted afresh to more rows by plain least squares."""
-    quantities, count = growth.rows.quantities, growth.rows.observations
-    ranked = sorted(filter(_is_readable, growth.polished), key=lambda fit: fit.length(count))
+    quantities, count = search.rows.quantities, search.rows.observations
+    ranked = sorted(filter(_is_readable, search.polished), key=lambda fit: fit.length(count))
     rivals = [
         fit
         for fit in ranked[: 1 if problem.out_of_time else 12]
         if fit.length(count) < ranked[0].length(count) + 25
     ]
-    rows = Rows(problem.sample(FINAL_ROWS), quantities, Meter(), tempered=False)
-    fits = [polish(rows, fit.law, 30) for fit in dict.fromkeys(rivals + growth.leaders())]
+    rows = Rows(problem.sample(FINAL_ROWS), quantities, WorkCounter(), tempered=False)
+    fits = [polish(rows, fit.law, 30) for fit in dict.fromkeys(rivals + search.leaders())]
     fits.sort(key=lambda fit: fit.length(rows.observations))
     for rank, fit in enumerate(filter(_is_readable, fits)):
         if rank < 2:
             fit = simplest_spelling(rows, fit)
         law = rows.fit(fit.law, 10, 1e-12).law
         if rank == 0 and problem.rows > FINAL_ROWS and not problem.out_of_time:
-            everything = Rows(problem, quantities, Meter(), tempered=False)
+            everything = Rows(problem, quantities, WorkCounter(), tempered=False)
             law = simplest_spelling(everything, polish(everything, law)).law
         if expression := write(law, quantities, problem):
             price = fit.price + HIDDEN_UNITS * (not quantities.strict)

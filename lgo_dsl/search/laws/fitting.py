@@ -28,7 +28,7 @@ Values = dict[int, Floats]  # of each part of a law, by its identity
 
 
 @dataclass
-class Meter:
+class WorkCounter:
     """Work done, in evaluations of one law and its slopes."""
 
     spent: float = 0.0
@@ -44,7 +44,7 @@ class Fit(NamedTuple):
         """The description length of this many rows."""
         return rows * self.spare / 2 * np.log(self.error) + self.price
 
-    def outlook(self, rows: float) -> float:
+    def length_at(self, rows: float) -> float:
         return float(length_on(rows, self.error, self.price))
 
 
@@ -60,7 +60,7 @@ class _State(NamedTuple):
     error: float
 
 
-class Place(NamedTuple):
+class PartSlope(NamedTuple):
     """A part of a law, and the slope of the weighted law with respect to that part's value."""
 
     part: Term | Base
@@ -71,8 +71,8 @@ class Place(NamedTuple):
 class Rows:
     """Rows in SI. If `tempered`, a few huge targets do not outweigh the rest."""
 
-    def __init__(self, problem: Problem, quantities: Quantities, meter: Meter, tempered: bool):
-        self.quantities, self.meter, self.count = quantities, meter, problem.rows
+    def __init__(self, problem: Problem, quantities: Quantities, work: WorkCounter, tempered: bool):
+        self.quantities, self.work, self.count = quantities, work, problem.rows
         self.observations = problem.family.count
         self.columns = quantities.columns(problem)
         self.target = in_si(problem.target, problem.target_unit)
@@ -106,12 +106,12 @@ class Rows:
 
     def places(
         self, term: Term, values: Values, slope: Floats, parent: Base | None = None
-    ) -> Iterator[Place]:
+    ) -> Iterator[PartSlope]:
         """Every term and base, each before its parts: one reverse sweep."""
-        yield Place(term, slope, parent)
+        yield PartSlope(term, slope, parent)
         for base, exponent, _ in term.powers:
             inner = slope * values[id(term)] * (exponent / values[id(base)])
-            yield Place(base, inner, term)
+            yield PartSlope(base, inner, term)
             at = [values[id(each)] for each in base.terms], values[id(base)]
             for index, each in enumerate(base.terms):
                 chained = inner * base.function.slope(*at, index) if base.function else inner
@@ -132,7 +132,7 @@ class Rows:
         return finite(np.array(rows).reshape(len(rows), self.count))
 
     def residual(self, law: Term, values: Values) -> Floats:
-        self.meter.spent += (1 + len(values) / 8) * (0.3 + self.count / 2000)
+        self.work.spent += (1 + len(values) / 8) * (0.3 + self.count / 2000)
         return self.weight * (self.target - self.value(law, values))
 
     def fit(self, law: Term, steps: int = 8, enough: float = 0.01) -> Fit:
@@ -149,7 +149,7 @@ class Rows:
         return Fit(now.law, error, prices.price(now.law), spare)
 
     def _trials(self, now: _State, least: float) -> Iterator[_State]:
-        """Ever shorter steps. In a curved valley a step misses the floor, so a second follows."""
+        """Ever shorter steps. One that overshoots a curved valley is followed by a correction."""
         gram, pull, scale = self._equations(now)
         for damping, share in ((1e-12, 1.0), (1e-12, 0.25), (1e-4, 1.0), (1e-1, 1.0)):
             step = np.linalg.solve(gram + damping * np.eye(len(pull)), pull)
@@ -162,14 +162,14 @@ class Rows:
                 yield self._stepped(trial, step / lengths)
 
     def _equations(self, now: _State) -> tuple[Floats, Floats, Floats]:
-        self.meter.spent += 0.5 + len(now.values) / 8
+        self.work.spent += 0.5 + len(now.values) / 8
         return _normal_equations(self.jacobian(now.law, now.values, self.weight), now.residual)
 
     def _stepped(self, now: _State, step: Floats) -> _State:
         return self._rescaled(with_numbers(now.law, zip(moved(now.law, step), repeat(True))))
 
     def _rescaled(self, law: Term) -> _State:
-        """With the best outermost coefficient, which straightens the valleys of a fit."""
+        """The law with the best outermost coefficient, which straightens the valleys of a fit."""
         values: Values = {}
         residual = self.residual(law, values)
         if law.free:

@@ -20,7 +20,7 @@ Monomial = tuple[float, ...]  # an exponent for each input and const
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class NumericOperator:
     """One of the spec's operators, on plain numbers."""
 
     operator: Operator
@@ -41,7 +41,7 @@ class Base(NamedTuple):
     """A function of its terms, or without a function their sum."""
 
     terms: tuple[Term, ...]
-    function: Function | None = None
+    function: NumericOperator | None = None
 
 
 class Power(NamedTuple):

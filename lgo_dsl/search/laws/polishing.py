@@ -66,7 +66,7 @@ def _snapped(rows: Rows, fit: Fit, exponents: bool) -> Term | None:
     found = list(snaps(numbers(law), slopes, variance, choices, rows.quantities.chance))
     if not found:
         return None
-    rows.meter.spent += len(found) * (len(choices) - (len(found) - 1) / 2) / 6
+    rows.work.spent += len(found) * (len(choices) - (len(found) - 1) / 2) / 6
     fixed, followed = {each.place: each.value for each in found}, moved(law, found[-1].change)
     return with_numbers(law, ((fixed.get(i, x), i not in fixed) for i, x in enumerate(followed)))
 
@@ -83,7 +83,7 @@ def _plain_values(quantities: Quantities, law: Term, slot: Slot) -> PlainValues:
 
 
 def _is_dimensionless(quantities: Quantities, law: Term, term: Term) -> bool:
-    """Whether a term's coefficient is."""
+    """Whether a term's coefficient is a pure number."""
     wanted = quantities.target_dimension * (term is law)
     for base in (power.base for each in terms_in(law) for power in each.powers):
         if not base.function and any(each is term for each in base.terms):

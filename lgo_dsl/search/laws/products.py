@@ -8,11 +8,10 @@ import numpy as np
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.snapping import MAX_EXPONENT
 from lgo_dsl.search.laws import prices
-from lgo_dsl.search.laws.aims import Aim, Proposal
 from lgo_dsl.search.laws.fitting import Values, finite
 from lgo_dsl.search.laws.forms import (
     Base,
-    Function,
+    NumericOperator,
     Power,
     Term,
     alone,
@@ -22,69 +21,80 @@ from lgo_dsl.search.laws.forms import (
     product,
 )
 from lgo_dsl.search.laws.library import Library
-from lgo_dsl.search.laws.screening import Candidates, Projection, best_of, regress
+from lgo_dsl.search.laws.screening import PartialResidual, UnitVectors, best_of, regress
+from lgo_dsl.search.laws.subproblems import Proposal, Subproblem
 
 
 class Products:
     def __init__(self, library: Library) -> None:
         self._library, self._rows = library, library.rows
         logs = _logs(library.factors.values)
-        self._logs = Candidates.of(logs - logs.mean(axis=1, keepdims=True), library.factors.prices)
+        self._logs = UnitVectors.of(logs - logs.mean(axis=1, keepdims=True), library.factors.prices)
         self._group_logs = np.vstack([np.ones(self._rows.count), _logs(library.basis.values)])
 
-    def propose(self, aim: Aim, start: Term, widely: bool = False) -> Iterator[Proposal]:
+    def propose(
+        self, subproblem: Subproblem, start: Term, widely: bool = False
+    ) -> Iterator[Proposal]:
         """start * powers of the groups * a power of a factor or none; if `widely`, of two too."""
         rows, values = self._rows, Values()
-        weight, begun = finite(aim.slope * aim.value), rows.value(start, values)
+        weight, begun = finite(subproblem.slope * subproblem.value), rows.value(start, values)
         if not np.isfinite(begun).all():
             return
-        goal = aim.residual + weight * _logs(aim.value / begun)
+        goal = subproblem.residual + weight * _logs(subproblem.value / begun)
         inner = rows.jacobian(start, values, weight / begun)
-        known = np.vstack([weight * self._group_logs, aim.outside, inner])
-        projection, spent = Projection(goal, known, rows.meter), prices.price(aim.law_with(start))
-        for chosen, share in self._picks(projection, weight, widely):
+        known = np.vstack([weight * self._group_logs, subproblem.outside, inner])
+        partialled, spent = (
+            PartialResidual(goal, known, rows.work),
+            prices.price(subproblem.law_with(start)),
+        )
+        for chosen, share in self._picks(partialled, weight, widely):
             cost = spent + float(self._logs.prices[chosen].sum())
-            build = partial(self._built, aim, start, goal, known, chosen)
-            yield Proposal(projection.error * float(share), cost, build)
+            build = partial(self._built, subproblem, start, goal, known, chosen)
+            yield Proposal(partialled.error * float(share), cost, build)
 
-    def under_exp(self, aim: Aim, start: Term, exp: Function) -> Aim:
-        """The aim for x in start * powers of the groups * exp(x)."""
-        weight = finite(aim.slope * aim.value)
-        value, known = _logs(aim.value / self._rows.value(start, {})), weight * self._group_logs
+    def under_exp(self, subproblem: Subproblem, start: Term, exp: NumericOperator) -> Subproblem:
+        """The subproblem of finding x in start * powers of the groups * exp(x)."""
+        weight = finite(subproblem.slope * subproblem.value)
+        value, known = (
+            _logs(subproblem.value / self._rows.value(start, {})),
+            weight * self._group_logs,
+        )
 
         def law_with(term: Term) -> Term:
             goal = finite(weight * (value - self._rows.value(term, {})))
             return next(
-                self._built(aim, product(start, alone(Base((term,), exp))), goal, known, [])
+                self._built(subproblem, product(start, alone(Base((term,), exp))), goal, known, [])
             )
 
-        return Aim(value, weight, aim.residual, known, 0 * aim.dimension, law_with)
+        return Subproblem(
+            value, weight, subproblem.residual, known, 0 * subproblem.dimension, law_with
+        )
 
     def _picks(
-        self, projection: Projection, weight: Floats, widely: bool
+        self, partialled: PartialResidual, weight: Floats, widely: bool
     ) -> Iterator[tuple[list[int], float]]:
         """The best few choices of factors, each with the share of the error that it leaves."""
         yield [], 1.0
         cost = self._logs.prices
         if not len(cost):
             return
-        shares = projection.products(Candidates.of(weight[None], np.zeros(1)), self._logs)[0]
+        shares = partialled.products(UnitVectors.of(weight[None], np.zeros(1)), self._logs)[0]
         for index in best_of(shares, cost, 30 if widely else 3):
             yield [index], shares[index]
         if widely:
             count = min(len(cost), self._library.size // 60)
             firsts = np.union1d(np.arange(count), np.argsort(shares, kind="stable")[: count // 2])
-            both = projection.pairs(weight, self._logs, firsts)
+            both = partialled.pairs(weight, self._logs, firsts)
             for flat in best_of(both, cost[firsts, None] + cost, 10):
                 first, second = divmod(flat, len(cost))
                 yield [int(firsts[first]), second], both[first, second]
 
     def _built(
-        self, aim: Aim, start: Term, goal: Floats, known: Floats, chosen: list[int]
+        self, subproblem: Subproblem, start: Term, goal: Floats, known: Floats, chosen: list[int]
     ) -> Iterator[Term]:
         """With the exponents rounded, and with real ones if those differ."""
         factors, groups = self._library.factors.take(chosen), self._library.basis
-        columns = np.vstack([aim.slope * aim.value * _logs(factors.values), known])
+        columns = np.vstack([subproblem.slope * subproblem.value * _logs(factors.values), known])
         bases = [factors.term(index).powers[0].base for index in range(len(factors))]
         bases += [Base((groups.term(index),)) for index in range(len(groups))]
         exponents = np.delete(regress(goal, columns), len(factors))[: len(bases)].tolist()
@@ -94,8 +104,8 @@ class Products:
         for way in (0, 1) if differ and self._rows.quantities.real_exponents else (0,):
             powers = (each[way] for each in both if each[way].exponent)
             term = Term(1.0, start.monomial, (*start.powers, *powers))
-            scale = regress(aim.goal, aim.slope * self._rows.value(term, {})[None])[0]
-            yield aim.law_with(term._replace(coefficient=float(scale)))
+            scale = regress(subproblem.goal, subproblem.slope * self._rows.value(term, {})[None])[0]
+            yield subproblem.law_with(term._replace(coefficient=float(scale)))
 
     def _rounded_and_real(self, base: Base, values: Floats, exponent: float) -> tuple[Power, Power]:
         if is_exp(base):  # The exponent moves into its argument.

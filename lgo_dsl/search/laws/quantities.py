@@ -56,7 +56,7 @@ class Quantities:
         return np.array([in_si(*each) for each in zip(raw, self.units, strict=True)])
 
     def dimension(self, term: Term) -> Floats:
-        """That of a term without its coefficient. A sum has the dimension of its first term."""
+        """The dimension of a term without its coefficient. A sum has that of its first term."""
         total = np.array(term.monomial) @ self._dimensions
         for base, exponent, free in term.powers:
             if not base.function and not free:

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.search.laws.fitting import Meter, finite
+from lgo_dsl.search.laws.fitting import WorkCounter, finite
 
 # A law is judged as if on each of these numbers of rows: on few, simplicity counts for most.
-OUTLOOKS = (9, 24, 120)
+SAMPLE_SIZES = (9, 24, 120)
 RESOLUTION = 3e-6  # of float32, as a share of a sum of squares
 _MULTIPLICATIONS = 6e6  # that count as one evaluation
 
 Singles = NDArray[np.float32]
 
 
-class Candidates(NamedTuple):
+class UnitVectors(NamedTuple):
     """Vectors of length 1, a row each, ready for screening."""
 
     values: Singles
@@ -24,21 +24,21 @@ class Candidates(NamedTuple):
     prices: Singles
 
     @staticmethod
-    def of(values: Floats, prices: Floats) -> "Candidates":
+    def of(values: Floats, prices: Floats) -> "UnitVectors":
         unit = normalised(values).astype(np.float32)
         unit[np.abs(unit) < 1e-9] = 0  # Their squares would be denormal, and slow.
-        return Candidates(unit, unit * unit, prices.astype(np.float32))
+        return UnitVectors(unit, unit * unit, prices.astype(np.float32))
 
-    def first(self, count: int) -> "Candidates":
-        return Candidates(*(each[:count] for each in self))
+    def first(self, count: int) -> "UnitVectors":
+        return UnitVectors(*(each[:count] for each in self))
 
 
-class Projection:
+class PartialResidual:
     """A goal, less all that some known vectors can explain."""
 
-    def __init__(self, goal: Floats, known: Floats, meter: Meter) -> None:
-        self._meter = meter
-        meter.spent += 8
+    def __init__(self, goal: Floats, known: Floats, work: WorkCounter) -> None:
+        self._work = work
+        work.spent += 8
         known = normalised(known)
         sizes, axes = np.linalg.eigh(known @ known.T)
         kept = sizes > 1e-11
@@ -47,7 +47,7 @@ class Projection:
         self.error = float(left @ left) + 1e-300
         self._axes = np.vstack([left / np.sqrt(self.error), self._span]).astype(np.float32)
 
-    def products(self, left: Candidates, right: Candidates) -> Singles:
+    def products(self, left: UnitVectors, right: UnitVectors) -> Singles:
         """The share of the error that is left by adding each product of a left and a right."""
         if len(left.values) > len(right.values):
             return self.products(right, left).T
@@ -55,10 +55,10 @@ class Projection:
         along = (weighted @ right.values.T).reshape(len(self._axes), len(left.values), -1)
         whole = left.squares @ right.squares.T
         across = whole * (1 + RESOLUTION) - np.einsum("kij,kij->ij", along[1:], along[1:])
-        self._meter.spent += 1 + (len(weighted) + 30) * right.values.size / _MULTIPLICATIONS
+        self._work.spent += 1 + (len(weighted) + 30) * right.values.size / _MULTIPLICATIONS
         return _left_over(along[0] ** 2, across, whole)
 
-    def pairs(self, weight: Floats, each: Candidates, firsts: NDArray[np.intp]) -> Singles:
+    def pairs(self, weight: Floats, each: UnitVectors, firsts: NDArray[np.intp]) -> Singles:
         """The share that is left by adding two, both weighted: one of `firsts`, and any other."""
         span = self._axes[1:]
         vectors = each.values * normalised(weight[None]).astype(np.float32)
@@ -66,7 +66,7 @@ class Projection:
         vectors -= (vectors @ span.T) @ span
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9 * whole + 1e-30)[:, None]
         along, overlap = vectors @ self._axes[0], vectors[firsts] @ vectors.T
-        self._meter.spent += (2 * len(firsts) + 200) * vectors.size / _MULTIPLICATIONS
+        self._work.spent += (2 * len(firsts) + 200) * vectors.size / _MULTIPLICATIONS
         first = along[firsts, None]
         gain = (along - first * overlap) ** 2 / np.maximum(1 - overlap**2, 10 * RESOLUTION)
         return np.maximum(1 - first**2 - gain, RESOLUTION)
@@ -92,13 +92,13 @@ def normalised(rows: Floats) -> Floats:
 
 
 def best_of(errors: NDArray, prices: NDArray, count: int) -> list[int]:
-    """The flat indices of the `count` shortest descriptions in each outlook."""
+    """The flat indices of the `count` shortest descriptions at each sample size."""
     logs, prices = np.log(errors).ravel(), prices.ravel()
     near = np.arange(len(logs))
     if len(logs) > 2_000:  # Only those that gain a fair part of the most can win.
         near = np.flatnonzero(logs <= logs.min() / 4)
     chosen: list[int] = []
-    for rows in OUTLOOKS if len(near) else ():
+    for rows in SAMPLE_SIZES if len(near) else ():
         lengths = rows / 2 * logs[near] + prices[near]
         few = np.argpartition(lengths, min(count, len(near) - 1))[:count]
         chosen += near[few[np.argsort(lengths[few], kind="stable")]].tolist()

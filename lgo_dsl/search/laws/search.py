@@ -12,9 +12,9 @@ from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Call, Expression
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.refit import refit
+from lgo_dsl.search.laws.bestfirst import PROMISING, BestFirstSearch
 from lgo_dsl.search.laws.finalists import FINAL_ROWS, finalists, shortlist
-from lgo_dsl.search.laws.fitting import Meter, Rows
-from lgo_dsl.search.laws.growth import PROMISING, Growth
+from lgo_dsl.search.laws.fitting import Rows, WorkCounter
 from lgo_dsl.search.laws.levels import LevelEffects, level_effects
 from lgo_dsl.search.laws.quantities import Quantities
 from lgo_dsl.select.criterion import description_length
@@ -63,43 +63,47 @@ def _with_levels(problem: Problem, names: list[str], ways: list[LevelEffects]) -
 
 
 def _laws(problem: Problem, names: list[str]) -> list[Expression]:
-    growths = _grow(problem, names)
-    return shortlist([law for each in growths for law in finalists(each, problem)], problem)
+    searches = _search(problem, names)
+    return shortlist([law for each in searches for law in finalists(each, problem)], problem)
 
 
-def _grow(problem: Problem, names: list[str]) -> list[Growth]:
-    """A short search with a small library; then a longer one, where a law is promised or likely."""
-    meter, sample = Meter(), problem.sample(SEARCH_ROWS)
-    promised = problem.dimensionless or problem.evaluations is not None
+def _search(problem: Problem, names: list[str]) -> list[BestFirstSearch]:
+    """A short search with a small library; then a longer one, if a law is asked for or likely."""
+    work, sample = WorkCounter(), problem.sample(SEARCH_ROWS)
+    is_requested = problem.dimensionless or problem.evaluations is not None
     # Few rows cannot tell apart the long laws that a long search finds.
-    budget = problem.evaluations or EVALUATIONS / (1 if promised or problem.rows > FEW_ROWS else 3)
+    budget = problem.evaluations or EVALUATIONS / (
+        1 if is_requested or problem.rows > FEW_ROWS else 3
+    )
 
     def within(limit: float) -> bool:
-        return meter.spent < min(limit, budget) and not problem.out_of_time
+        return work.spent < min(limit, budget) and not problem.out_of_time
 
-    def may_go_on(growth: Growth, start: float, share: float, least: float) -> bool:
-        return within(start + (share if promised or growth.promising else least))
+    def may_go_on(search: BestFirstSearch, start: float, share: float, least: float) -> bool:
+        return within(start + (share if is_requested or search.promising else least))
 
-    growths: list[Growth] = []
+    searches: list[BestFirstSearch] = []
     for quantities in _readings(problem, names):
-        growths.append(growth := Growth(problem, Rows(sample, quantities, meter, tempered=True)))
-        growth.run(SMALL_LIBRARY, partial(within, meter.spent + FIRST_WORK))
-        plain = growth.settled and growth.promising and growth.best.price < PLAIN
-        if plain or growth.rows.is_exact(growth.best):
-            return growths
-    ranked = sorted(growths, key=lambda each: each.best.length(sample.family.count))
-    for index, growth in enumerate(ranked):
-        share = (budget - meter.spent) * (0.7 if index + 1 < len(ranked) else 1)
-        may_have_law = len(names) <= FEW_INPUTS and (
-            growth.best.error < 4 * PROMISING or _has_smooth_residuals(growth)
+        searches.append(
+            search := BestFirstSearch(problem, Rows(sample, quantities, work, tempered=True))
         )
-        start, least = meter.spent, FURTHER_WORK * may_have_law
+        search.run(SMALL_LIBRARY, partial(within, work.spent + FIRST_WORK))
+        plain = search.settled and search.promising and search.best.price < PLAIN
+        if plain or search.rows.is_exact(search.best):
+            return searches
+    ranked = sorted(searches, key=lambda each: each.best.length(sample.family.count))
+    for index, search in enumerate(ranked):
+        share = (budget - work.spent) * (0.7 if index + 1 < len(ranked) else 1)
+        may_have_law = len(names) <= FEW_INPUTS and (
+            search.best.error < 4 * PROMISING or _has_smooth_residuals(search)
+        )
+        start, least = work.spent, FURTHER_WORK * may_have_law
         for size_, part in STAGES:
-            if (go_on := partial(may_go_on, growth, start, share * part, least))():
-                growth.run(size_, go_on)
-                if growth.rows.is_exact(growth.best) or (growth.settled and growth.promising):
-                    return growths
-    return growths
+            if (go_on := partial(may_go_on, search, start, share * part, least))():
+                search.run(size_, go_on)
+                if search.rows.is_exact(search.best) or (search.settled and search.promising):
+                    return searches
+    return searches
 
 
 def _readings(problem: Problem, names: list[str]) -> list[Quantities]:
@@ -138,9 +142,9 @@ def _inputs(problem: Problem) -> list[str]:
     return [names[index] for index in sorted(kept)]
 
 
-def _has_smooth_residuals(growth: Growth) -> bool:
+def _has_smooth_residuals(search: BestFirstSearch) -> bool:
     """Whether neighbouring rows err alike, so that what the best law leaves is not noise."""
-    points = rankdata(growth.rows.columns, axis=1).T
+    points = rankdata(search.rows.columns, axis=1).T
     neighbours = KDTree(points).query(points, 2)[1]
-    own, nearest = growth.rows.residual(growth.best.law, {})[neighbours.T % len(points)]
+    own, nearest = search.rows.residual(search.best.law, {})[neighbours.T % len(points)]
     return bool(own @ nearest > 0.4 * (own @ own))

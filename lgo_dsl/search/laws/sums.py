@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lgo_dsl.search.laws import prices
-from lgo_dsl.search.laws.aims import Aim, Proposal
 from lgo_dsl.search.laws.fitting import Values
 from lgo_dsl.search.laws.forms import Base, Term, alone, product, scaled
 from lgo_dsl.search.laws.library import Library
-from lgo_dsl.search.laws.screening import Candidates, Projection, best_of, regress
+from lgo_dsl.search.laws.screening import PartialResidual, UnitVectors, best_of, regress
+from lgo_dsl.search.laws.subproblems import Proposal, Subproblem
 
 Terms = tuple[Term, ...]
 
@@ -26,13 +26,15 @@ class Sums:
     def __init__(self, library: Library) -> None:
         self._library, self._rows = library, library.rows
         values = np.vstack([np.ones(self._rows.count), library.multipliers.values])
-        self._multipliers = Candidates.of(values, np.append(0, library.multipliers.prices))
+        self._multipliers = UnitVectors.of(values, np.append(0, library.multipliers.prices))
 
-    def propose(self, aim: Aim, start: Terms = (), steps: int = 1) -> Iterator[Proposal]:
+    def propose(
+        self, subproblem: Subproblem, start: Terms = (), steps: int = 1
+    ) -> Iterator[Proposal]:
         """At each step, add a term to each of the best sums so far, or exchange or drop one."""
-        monomials = self._library.monomials(aim.dimension)
-        lefts = Candidates.of(aim.slope * monomials.values, monomials.prices)
-        around = prices.price(aim.law_with(self._library.one))
+        monomials = self._library.monomials(subproblem.dimension)
+        lefts = UnitVectors.of(subproblem.slope * monomials.values, monomials.prices)
+        around = prices.price(subproblem.law_with(self._library.one))
         frontier, tried = [start], set[frozenset[Term]]()
         for _ in range(steps):
             grown: list[_Sum] = []
@@ -41,47 +43,51 @@ class Sums:
                 for kept in [terms, *fewer] if self._library.adds or not terms else fewer:
                     if frozenset(kept) not in tried:
                         tried.add(frozenset(kept))
-                        grown += self._grown(aim, kept, terms, lefts)
+                        grown += self._grown(subproblem, kept, terms, lefts)
             for error, price, terms in grown:
-                yield Proposal(error, price + around, partial(self._built, aim, terms))
+                yield Proposal(error, price + around, partial(self._built, subproblem, terms))
             if not grown or min(each.error for each in grown) < 1e-10:
                 return
             # Monomials alone fit worse at first, and would lose their place to approximations.
             plain = [each for each in grown if not any(term.powers for term in each.terms)]
             frontier = [*_leading(grown), *_leading(plain)[-1:]]
 
-    def _grown(self, aim: Aim, kept: Terms, kin: Terms, lefts: Candidates) -> Iterator[_Sum]:
-        """`kept` and one more term: a monomial, or one of `kin`, times a multiplier."""
+    def _grown(
+        self, subproblem: Subproblem, kept: Terms, siblings: Terms, lefts: UnitVectors
+    ) -> Iterator[_Sum]:
+        """`kept` and one more term: a monomial, or one of `siblings`, times a multiplier."""
         rows, library, values = self._rows, self._library, Values()
-        own = aim.slope * np.array([rows.value(t, values) for t in kin]).reshape(-1, rows.count)
-        inner = [rows.jacobian(each, values, aim.slope) for each in kept if each.powers]
-        known = np.vstack([aim.outside, own[[each in kept for each in kin]], *inner])
-        projection = Projection(aim.goal, known, rows.meter)
+        own = subproblem.slope * np.array([rows.value(t, values) for t in siblings]).reshape(
+            -1, rows.count
+        )
+        inner = [rows.jacobian(each, values, subproblem.slope) for each in kept if each.powers]
+        known = np.vstack([subproblem.outside, own[[each in kept for each in siblings]], *inner])
+        partialled = PartialResidual(subproblem.goal, known, rows.work)
         spent = sum(_price(each) + prices.ADDITION for each in kept)
-        if 0 < len(kept) < len(kin):
-            yield _Sum(projection.error, spent, kept)
-        related = Candidates.of(own, 0.7 * np.array([_price(each) for each in kin]))
-        few = Candidates(*map(np.concatenate, zip(related, lefts.first(3), strict=True)))
+        if 0 < len(kept) < len(siblings):
+            yield _Sum(partialled.error, spent, kept)
+        related = UnitVectors.of(own, 0.7 * np.array([_price(each) for each in siblings]))
+        few = UnitVectors(*map(np.concatenate, zip(related, lefts.first(3), strict=True)))
         # Many monomials with few multipliers, and few with many, stand in for all the pairs.
         some = lefts.first(int(library.size**0.5 / 2))
-        blocks = (lefts, 1, 0), (some, library.size // 16, 0), (few, library.size, len(kin))
-        monomials = library.monomials(aim.dimension)
-        for left, count, of_kin in blocks if len(monomials) else ():
+        blocks = (lefts, 1, 0), (some, library.size // 16, 0), (few, library.size, len(siblings))
+        monomials = library.monomials(subproblem.dimension)
+        for left, count, of_siblings in blocks if len(monomials) else ():
             right = self._multipliers.first(count)
-            shares, cost = projection.products(left, right), left.prices[:, None] + right.prices
+            shares, cost = partialled.products(left, right), left.prices[:, None] + right.prices
             for flat in best_of(shares, cost, 3):
                 i, j = divmod(flat, len(right.prices))
-                term = kin[i] if i < of_kin else monomials.term(i - of_kin)
+                term = siblings[i] if i < of_siblings else monomials.term(i - of_siblings)
                 term = product(term, library.multipliers.term(j - 1) if j else library.one)
                 price = spent + prices.ADDITION + float(cost[i, j])
-                yield _Sum(projection.error * float(shares[i, j]), price, (*kept, term))
+                yield _Sum(partialled.error * float(shares[i, j]), price, (*kept, term))
 
-    def _built(self, aim: Aim, terms: Terms) -> Iterator[Term]:
-        columns = aim.slope * np.array([self._rows.value(each, {}) for each in terms])
+    def _built(self, subproblem: Subproblem, terms: Terms) -> Iterator[Term]:
+        columns = subproblem.slope * np.array([self._rows.value(each, {}) for each in terms])
         # The numbers elsewhere in a fitted law stay put; before any fit, they have no value yet.
-        columns = columns if aim.residual.any() else np.vstack([columns, aim.outside])
-        scales = regress(aim.goal, columns).tolist()
-        yield aim.law_with(alone(Base(tuple(map(scaled, terms, scales)))))
+        columns = columns if subproblem.residual.any() else np.vstack([columns, subproblem.outside])
+        scales = regress(subproblem.goal, columns).tolist()
+        yield subproblem.law_with(alone(Base(tuple(map(scaled, terms, scales)))))
 
 
 def _leading(sums: list[_Sum]) -> list[Terms]:

@@ -1,4 +1,4 @@
-"""A regression's aim: the whole target, seen through some inverse, or a part of a law."""
+"""What one regression explains: the whole target, seen through some inverse, or a part of a law."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,10 +9,19 @@ import numpy as np
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Role
 from lgo_dsl.search.laws.fitting import Rows, Values, finite
-from lgo_dsl.search.laws.forms import Base, Function, Term, alone, is_sum, replaced, slots, terms_in
+from lgo_dsl.search.laws.forms import (
+    Base,
+    NumericOperator,
+    Term,
+    alone,
+    is_sum,
+    replaced,
+    slots,
+    terms_in,
+)
 
 
-class Aim(NamedTuple):
+class Subproblem(NamedTuple):
     """With a part p, the law's weighted error is about residual + slope * (value - p)."""
 
     value: Floats
@@ -35,12 +44,14 @@ class Proposal(NamedTuple):
     build: Callable[[], Iterator[Term]]
 
 
-def whole(rows: Rows) -> Aim:
+def whole(rows: Rows) -> Subproblem:
     zeros, dimension = np.zeros(rows.count), rows.quantities.target_dimension
-    return Aim(rows.target, rows.weight, zeros, np.zeros((0, rows.count)), dimension, lambda t: t)
+    return Subproblem(
+        rows.target, rows.weight, zeros, np.zeros((0, rows.count)), dimension, lambda t: t
+    )
 
 
-def under_powers(rows: Rows) -> Iterator[Aim]:
+def under_powers(rows: Rows) -> Iterator[Subproblem]:
     """The target as a reciprocal or a root of something."""
     plain, sign = whole(rows), float(np.sign(rows.target.sum()))
     size = sign * rows.target
@@ -55,11 +66,11 @@ def under_powers(rows: Rows) -> Iterator[Aim]:
         yield plain._replace(value=value, slope=slope, dimension=dimension, law_with=law_with)
 
 
-def under_functions(rows: Rows, functions: Sequence[Function]) -> Iterator[Aim]:
+def under_functions(rows: Rows, functions: Sequence[NumericOperator]) -> Iterator[Subproblem]:
     """A dimensionless target as each monotonic function that spans it, inverted by a table."""
     plain, grid = whole(rows), np.linspace(-8, 8, 16_001)
 
-    def applied(function: Function, term: Term) -> Term:
+    def applied(function: NumericOperator, term: Term) -> Term:
         return alone(Base((term,), function))
 
     for function in () if plain.dimension.any() else functions:
@@ -76,7 +87,7 @@ def under_functions(rows: Rows, functions: Sequence[Function]) -> Iterator[Aim]:
             yield plain._replace(value=value, slope=slope, law_with=partial(applied, function))
 
 
-def parts_of(rows: Rows, law: Term) -> Iterator[tuple[Aim, Term | Base, Term | Base | None]]:
+def parts_of(rows: Rows, law: Term) -> Iterator[tuple[Subproblem, Term | Base, Term | Base | None]]:
     """Each term and sum of a law that may change, with what holds it."""
     values = Values()
     residual = rows.residual(law, values)
@@ -95,8 +106,10 @@ def parts_of(rows: Rows, law: Term) -> Iterator[tuple[Aim, Term | Base, Term | B
                 for each, power in slots(law)
             ]
             dimension, put = rows.quantities.dimension(term), partial(law_with, part)
-            aim = Aim(values[id(part)], finite(slope), residual, columns[outside], dimension, put)
-            yield aim, part, parent
+            subproblem = Subproblem(
+                values[id(part)], finite(slope), residual, columns[outside], dimension, put
+            )
+            yield subproblem, part, parent
 
 
 def _may_change(part: Term | Base, parent: Term | Base | None) -> bool:
