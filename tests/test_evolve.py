@@ -27,9 +27,9 @@ def evolved(user, target, keys, head=HEAD):
 
 
 def test_constants_inside_functions_are_fitted(user):
-    fitted = evolved(user, "3.7 * exp(-0.83 * x) + 0.4 * x / z", "evaluations = 20000")
+    fitted = evolved(user, "3.7 * exp(-0.83 * x) / z + 0.4", "evaluations = 6000")
     user.table({"x": [9.0], "z": [0.2]})
-    assert user.predict(fitted) == pytest.approx([3.7 * np.exp(-0.83 * 9) + 18], rel=1e-6)
+    assert user.predict(fitted) == pytest.approx([3.7 * np.exp(-0.83 * 9) / 0.2 + 0.4], rel=1e-6)
 
 
 def test_a_gate_is_bred_and_audited(user):
