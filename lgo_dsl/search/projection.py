@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lgo_dsl.expression.thresholds import count_gates
 from lgo_dsl.expression.tree import Expression
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import slopes_of
@@ -39,9 +40,14 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
 
 
 def _reference(best: Expression, problem: Problem) -> Reference | None:
-    if not has_use_for_reference(problem) or problem.out_of_time or is_exact(best, problem):
+    if not has_use_for_reference(problem) or problem.out_of_time:
         return None
-    if problem.loss(best) < (LAW_LIKE if problem.rows < FEW_ROWS else PRECISE) * null_loss(problem):
+    # A few rows are easily parted without error by a plane, but not by a rule.
+    if is_exact(best, problem) and (count_gates(best) or not problem.family.link):
+        return None
+    if not problem.family.link and problem.loss(best) < (
+        LAW_LIKE if problem.rows < FEW_ROWS else PRECISE
+    ) * null_loss(problem):
         return None
     family, eta = problem.family, problem.predict(best)
     rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))

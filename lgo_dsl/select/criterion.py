@@ -30,7 +30,7 @@ EXACT = 1e-18  # of the target's variance: a loss below it is rounding error
 CANCELLING_NATS = 3.0  # for each factor of e by which terms outgrow their sum
 PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
-NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.1, 0.0004, 7.0, 0.5
+NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.02, 0.00025, 7.0, 0.3
 LONG_PRICE = 0.002  # for each row, of an intricate node beyond the readable
 
 
