@@ -27,7 +27,8 @@ def blocks(language):
 @pytest.mark.parametrize("spec", blocks("lgo"))
 def test_a_spec_in_the_manual_runs(user, spec):
     for model in user.run(spec).result["models"]:
-        assert model["equation"]["fit"]["r2"] > 0.9
+        fit = model["equation"]["fit"]
+        assert fit.get("r2", fit.get("deviance_explained")) > 0.9
 
 
 @pytest.mark.parametrize(

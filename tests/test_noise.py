@@ -33,7 +33,7 @@ def test_one_wrong_cell_keeps_the_rule_and_is_named(user, name, wrong):
     assert fitted.equation["size"] <= 13
     assert fitted.model["errors"] == "robust"
     (message,) = warnings(fitted, "outlier")
-    assert "1 row" in message and "line 19 " in message
+    assert "1 row" in message and "(line 19)" in message
 
 
 def test_a_formula_leaves_out_wrong_cells_unless_errors_are_constant(user):

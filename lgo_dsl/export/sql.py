@@ -28,14 +28,14 @@ _FAR_REACHING = (op.EXP, op.SIGMOID, op.SINH, op.COSH, op.POWER)
 _ARITHMETIC = (op.ADD, op.SUBTRACT, op.MULTIPLY, op.DIVIDE, op.NEGATE, *op.LOGIC)
 
 
-class _Part(NamedTuple):
+class _Subquery(NamedTuple):
     expression: Expression  # in terms of the columns of earlier steps
     step: int = 0  # the latest of those
     depth: int = 0
     is_far: bool = False  # whether ordinary rows can bring it near the ends of the doubles
 
 
-_TABLE_ROW = _Part(Variable(TABLE))  # what the first step reads
+_TABLE_ROW = _Subquery(Variable(TABLE))  # what the first step reads
 
 
 def sql_query(equation: Equation, schema: Schema, dialect: SqlDialect = DIALECTS["sqlite"]) -> str:
@@ -61,7 +61,7 @@ class _Query:
     def __init__(self, program: Program, dialect: SqlDialect) -> None:
         self._dialect, self._templates = dialect, dialect.templates
         self._steps: dict[int, list[str]] = defaultdict(list)
-        self._named: dict[str, _Part] = {}  # by their code
+        self._named: dict[str, _Subquery] = {}  # by their code
         self._readings = program.read
         self._inputs = {name: self._read(reading) for name, reading in program.read.items()}
         for name, definition in program.derived.items():
@@ -89,37 +89,37 @@ class _Query:
             )
         return f"{steps}\nSELECT {value} AS prediction\nFROM {source} AS {TABLE};\n"
 
-    def _name(self, code: str, of: _Part) -> _Part:
+    def _name(self, code: str, of: _Subquery) -> _Subquery:
         """The code as a column of the step after those that it reads."""
         if code not in self._named:
             name = f"lgo_{len(self._named) + 1}"
             self._steps[of.step + 1].append(f"{code} AS {name}")
-            self._named[code] = _Part(Variable(name), of.step + 1, 0, of.is_far)
+            self._named[code] = _Subquery(Variable(name), of.step + 1, 0, of.is_far)
         return self._named[code]
 
-    def _atom(self, part: _Part) -> _Part:
+    def _atom(self, part: _Subquery) -> _Subquery:
         """A number, or a name that is never NaN, which a template may repeat and compare."""
         if not part.depth:
             return part
         return self._name(self._dialect.defined.format(self._code(part.expression)), part)
 
-    def _finite(self, part: _Part) -> _Part:
+    def _finite(self, part: _Subquery) -> _Subquery:
         atom = self._atom(part)
         return self._name(self._without_infinity(self._code(atom.expression)), atom)
 
     def _without_infinity(self, code: str) -> str:
         return f"CASE WHEN abs({code}) < {self._dialect.infinity} THEN {code} END"
 
-    def _part(self, expression: Expression, whole: bool = False) -> _Part:
+    def _part(self, expression: Expression, whole: bool = False) -> _Subquery:
         if not whole:
             return fold(expression, self._leaf, self._call)
         parts = [self._part(term) for term in terms(expression)]  # A sum stays in one piece.
         total = op.total(*(part.expression for part in parts))
-        return _Part(total, max(part.step for part in parts))
+        return _Subquery(total, max(part.step for part in parts))
 
-    def _leaf(self, node: Leaf) -> _Part:
+    def _leaf(self, node: Leaf) -> _Subquery:
         if isinstance(node, Number):
-            return _Part(node)
+            return _Subquery(node)
         part = self._inputs[node.name]
         if not isinstance(node, Level):
             return part
@@ -127,10 +127,10 @@ class _Query:
         holds = _among(column, labels_of(node), self._readings[node.name].keeps_case)
         return self._name(self._dialect.from_truth.format(holds), part)
 
-    def _call(self, operator: Operator, parts: list[_Part]) -> _Part:
+    def _call(self, operator: Operator, parts: list[_Subquery]) -> _Subquery:
         call = operator(*(part.expression for part in parts))
         if all(isinstance(each, Number) for each in call.arguments):
-            return _Part(Number(float(compute(call, {}))))  # A database would use decimals.
+            return _Subquery(Number(float(compute(call, {}))))  # A database would use decimals.
         is_far = any(part.is_far for part in parts) and not op.is_condition(call)
         if is_far and self._dialect.has_range_errors:
             operator = {op.MULTIPLY: FAR_PRODUCT, op.DIVIDE: FAR_QUOTIENT}.get(operator, operator)
@@ -141,7 +141,7 @@ class _Query:
             operator = WHOLE_POWER
         if operator not in _ARITHMETIC or max(part.depth for part in parts) >= _MAX_DEPTH:
             parts = list(map(self._atom, parts))
-        return _Part(
+        return _Subquery(
             operator(*(part.expression for part in parts)),
             max(part.step for part in parts),
             1 + max(part.depth for part in parts),
@@ -166,13 +166,13 @@ class _Query:
         digits = repr(float(value))
         return digits if "e" in digits else digits + self._dialect.exponent
 
-    def _read(self, reading: Reading) -> _Part:
+    def _read(self, reading: Reading) -> _Subquery:
         # Without the table's name, SQLite would take the name of an absent column for a string.
         cell = f'{TABLE}."' + _table_name(reading, self._dialect).replace('"', '""') + '"'
         read = self._number if reading.column.kind == "number" else self._labelled
         return read(cell, reading)
 
-    def _number(self, cell: str, reading: Reading) -> _Part:
+    def _number(self, cell: str, reading: Reading) -> _Subquery:
         dialect, gaps = self._dialect, []
         if reading.column.origin:
             label = self._name(dialect.label.format(cell), _TABLE_ROW)
@@ -191,7 +191,7 @@ class _Query:
         filled = f"CASE WHEN {' OR '.join(gaps)} THEN {fill} ELSE {value} END"
         return self._name(filled, part) if gaps else part
 
-    def _labelled(self, cell: str, reading: Reading) -> _Part:
+    def _labelled(self, cell: str, reading: Reading) -> _Subquery:
         """A category's label, or a binary input's 1 or 0."""
         part = self._name(_label(cell, reading, self._dialect), _TABLE_ROW)
         value = label = self._code(part.expression)

@@ -29,19 +29,19 @@ from lgo_dsl.units.unit import Unit, conversion, convert
 ABSOLUTE_ZEROS = {sign * degrees: 0.0 for degrees in (273.15, 459.67) for sign in (1, -1)}
 
 
-class _Part(NamedTuple):
+class _Converted(NamedTuple):
     expression: Expression
     measure: Measure  # its unit is that of the number which a calculator gives
 
 
 def for_calculator(expression: Expression, units: Mapping[str, Unit], result: Unit) -> Expression:
-    def leaf(node: Leaf) -> _Part:
-        return _Part(node, measure_of(node, units))
+    def leaf(node: Leaf) -> _Converted:
+        return _Converted(node, measure_of(node, units))
 
     return plain_signs(_into(fold(freeze(expression), leaf, _call), result).expression)
 
 
-def _call(operator: Operator, parts: list[_Part]) -> _Part:
+def _call(operator: Operator, parts: list[_Converted]) -> _Converted:
     if operator.kernel is None:
         return _call_of_body(operator, parts)
     rule = operator.kernel.rule
@@ -50,20 +50,20 @@ def _call(operator: Operator, parts: list[_Part]) -> _Part:
     measures = [part.measure for part in parts]
     wanted, unit = signature(rule, measures)
     arguments = (part.expression for part in map(_into, parts, wanted))
-    return _Part(operator(*arguments), Measure(unit, fixed_value(operator, measures)))
+    return _Converted(operator(*arguments), Measure(unit, fixed_value(operator, measures)))
 
 
-def _call_of_body(operator: Operator, parts: list[_Part]) -> _Part:
+def _call_of_body(operator: Operator, parts: list[_Converted]) -> _Converted:
     """An operator keeps its name where its body, as it is printed, needs no conversion."""
     assert operator.body is not None
     body = expand(operator.body)
 
-    def written_out(given: list[_Part]) -> _Part:
+    def written_out(given: list[_Converted]) -> _Converted:
         bound = operator.bind(given)
 
-        def leaf(node: Leaf) -> _Part:
+        def leaf(node: Leaf) -> _Converted:
             if isinstance(node, Number):
-                return _Part(node, measure_of(node, {}))
+                return _Converted(node, measure_of(node, {}))
             return bound[node.name]
 
         return fold(body, leaf, _call)
@@ -71,11 +71,11 @@ def _call_of_body(operator: Operator, parts: list[_Part]) -> _Part:
     for given in (parts, _with_cuts_converted(operator, parts)):
         arguments, whole = [part.expression for part in given], written_out(given)
         if _digits(whole.expression) == _digits(substitute(body, operator.bind(arguments))):
-            return _Part(operator(*arguments), whole.measure)
+            return _Converted(operator(*arguments), whole.measure)
     return written_out(parts)
 
 
-def _with_cuts_converted(operator: Operator, parts: list[_Part]) -> list[_Part]:
+def _with_cuts_converted(operator: Operator, parts: list[_Converted]) -> list[_Converted]:
     """Thresholds in the unit of the first argument, and steepnesses in its inverse."""
     unit = parts[0].measure.unit
     wanted = {Role.THR: unit, Role.POS: unit.difference**-1}
@@ -92,14 +92,14 @@ def _digits(expression: Expression) -> Expression:
     return map_numbers(expression, lambda number: Number(number.value))
 
 
-def _into(part: _Part, target: Unit) -> _Part:
+def _into(part: _Converted, target: Unit) -> _Converted:
     expression, source = part.expression, part.measure.unit
     factor, shift = conversion(source, target)
     if factor == 1 and not shift:
-        return _Part(expression, Measure(target, part.measure.value))
+        return _Converted(expression, Measure(target, part.measure.value))
     if isinstance(expression, Number):
         value = convert(expression.value, source, target)
-        return _Part(Number(value, target), Measure(target, value))
+        return _Converted(Number(value, target), Measure(target, value))
     if source.offset:
         degrees = 0.0 if target.offset else conversion(source, source.difference)[1]
         expression = _shifted(expression, degrees, -1, source)
@@ -107,7 +107,7 @@ def _into(part: _Part, target: Unit) -> _Part:
         expression = _scaled(expression, factor, target.difference / source.difference)
     if target.offset:
         expression = _shifted(expression, shift, 1, target)
-    return _Part(expression, Measure(target))
+    return _Converted(expression, Measure(target))
 
 
 def _shifted(expression: Expression, degrees: float, zeros: int, scale: Unit) -> Expression:

@@ -39,7 +39,7 @@ class _Breach(Exception):
     """What an operator does that it must not."""
 
 
-class _Trial(NamedTuple):
+class _Case(NamedTuple):
     operator: Operator
     points: Floats  # (arguments, points)
     table: tuple[Operator, ...]  # of the evaluator that runs it
@@ -75,14 +75,14 @@ def _is_elementary_within(operator: Operator) -> bool:
 
 def _breaches(operator: Operator, table: tuple[Operator, ...]) -> list[str]:
     try:
-        trial = _Trial(operator, _points(operator), table)
+        case = _Case(operator, _points(operator), table)
     except Exception as error:  # A plugin may raise anything.
         return [f"values: {_cause(error)}"]
     lines = []
     for name, clause in CLAUSES.items():
         try:
             with np.errstate(all="ignore"):
-                clause(trial)
+                clause(case)
         except Exception as error:
             lines.append(f"{name}: {_cause(error)}")
     return lines
@@ -124,17 +124,17 @@ def _require(points: Floats, tolerance: float, **two: Any) -> None:
         )
 
 
-def _searched(trial: _Trial) -> tuple[Any, Any]:
+def _searched(case: _Case) -> tuple[Any, Any]:
     """Values and derivatives at the points, as a search computes them."""
-    operator, points, table = trial
+    operator, points, table = case
     evaluator = Evaluator(table, {}, np.zeros(1), dtype=np.float64)
     calls = [operator(*(Number(value, role=Role.REAL) for value in at)) for at in points.T]
     tapes = evaluator.encode(calls)
     return evaluator.values(tapes)[:, 0], evaluator.jacobians(tapes)[:, : len(points), 0].T
 
 
-def _definition(trial: _Trial) -> None:
-    operator = trial.operator
+def _definition(case: _Case) -> None:
+    operator = case.operator
     if ELEMENTARY.get(operator.name, operator) != operator:
         raise _Breach("core has an operator of this name")
     for name, _ in operator.parameters:
@@ -142,26 +142,26 @@ def _definition(trial: _Trial) -> None:
             raise _Breach(f"the body never uses '{name}'")
 
 
-def _values(trial: _Trial) -> None:
-    operator, points, _ = trial
+def _values(case: _Case) -> None:
+    operator, points, _ = case
     symbols = sympy.symbols(f"v:{len(points)}")
     form = apply(operator, list(symbols), "sympy")
     exact = [float(form.subs(zip(symbols, at, strict=True))) for at in points.T]
-    _require(points, 1e-9, JAX=_searched(trial)[0], SymPy=exact)
+    _require(points, 1e-9, JAX=_searched(case)[0], SymPy=exact)
     _require(points, 1e-9, predict=_value(operator, points), SymPy=exact)
 
 
-def _gradients(trial: _Trial) -> None:
-    operator, points, _ = trial
+def _gradients(case: _Case) -> None:
+    operator, points, _ = case
     nudges = 1e-6 * np.eye(len(points))[:, :, None]
-    for slopes, nudge in zip(_searched(trial)[1], nudges, strict=True):
+    for slopes, nudge in zip(_searched(case)[1], nudges, strict=True):
         differences = (_value(operator, points + nudge) - _value(operator, points - nudge)) / 2e-6
         _require(points, 1e-4, the_gradient=slopes, a_finite_difference=differences)
 
 
-def _units(trial: _Trial) -> None:
+def _units(case: _Case) -> None:
     """Where lengths are accepted, measuring them in another unit changes nothing."""
-    operator, points, _ = trial
+    operator, points, _ = case
     features = operator.roles.count(Role.FEAT)
     for lengths in ([True] * features, *np.eye(features, dtype=bool)):
         try:
@@ -175,8 +175,8 @@ def _units(trial: _Trial) -> None:
         _require(points, 1e-9, one_unit=_value(operator, points), another=rescaled)
 
 
-def _inverses(trial: _Trial) -> None:
-    operator, points, _ = trial
+def _inverses(case: _Case) -> None:
+    operator, points, _ = case
     values = _value(operator, points)
     for index, invert in enumerate(operator.inverses):
         found = points.copy()
@@ -184,8 +184,8 @@ def _inverses(trial: _Trial) -> None:
         _require(points, 1e-6, inverting_and_applying=_value(operator, found), applying=values)
 
 
-def _saving(trial: _Trial) -> None:
-    operator, points, _ = trial
+def _saving(case: _Case) -> None:
+    operator, points, _ = case
     call, encoder = operator(*(Variable(name) for name, _ in operator.parameters)), Encoder()
     nodes = encoder.encode(call)
     tables = {"units": encoder.units, "operators": encoder.operators}
@@ -195,7 +195,7 @@ def _saving(trial: _Trial) -> None:
     equation_latex("y", call)  # It is saved too.
 
 
-CLAUSES: dict[str, Callable[[_Trial], None]] = {
+CLAUSES: dict[str, Callable[[_Case], None]] = {
     "definition": _definition,
     "values": _values,
     "gradients": _gradients,

@@ -66,7 +66,7 @@ class _Searches:
         self, job: Job, workers: Workers, checkpoints: Checkpoints | None, progress: Progress
     ) -> None:
         self._job, self._workers, self._checkpoints = job, workers, checkpoints
-        self._tasks = [task for unit in range(len(job.models)) for task in job.tasks(unit)]
+        self._tasks = [task for index in range(len(job.models)) for task in job.tasks(index)]
         self._progress, self._outcomes = progress, dict[Task, Outcome]()
         self._left, self._ends = Counter[int](), dict[int, float]()
         self.count, self.whole = len(self._tasks), 0  # A halted search has an outcome all the same.
@@ -75,7 +75,7 @@ class _Searches:
         for task in self._tasks:
             if self._checkpoints and (text := self._checkpoints.read(_name(task))):
                 try:
-                    self._outcomes[task] = self._job.outcome(task.unit, text)
+                    self._outcomes[task] = self._job.outcome(task.model, text)
                 except (ValueError, LookupError, AttributeError, RecursionError, Malformed):
                     raise InputError(
                         f"the checkpoint {_name(task)} is damaged; delete it"
@@ -83,25 +83,25 @@ class _Searches:
         self.whole = len(self._outcomes)
         self._progress(self._job.models[0].name, self.whole, self.count)
         to_do = [task for task in self._tasks if task not in self._outcomes]
-        self._left.update(task.unit for task in to_do)
+        self._left.update(task.model for task in to_do)
         perform_all(self._job, to_do, self._workers, self._seconds, self._done)
         return self._outcomes
 
     def _seconds(self, task: Task, at_once: int) -> float:
         """An equal share of what is left of the model's `time`."""
-        now, limit = time.monotonic(), self._job.models[task.unit].time or math.inf
-        rounds = math.ceil(max(self._left[task.unit], 1) / max(at_once, 1))
-        self._left[task.unit] -= 1
-        return (self._ends.setdefault(task.unit, now + limit) - now) / rounds
+        now, limit = time.monotonic(), self._job.models[task.model].time or math.inf
+        rounds = math.ceil(max(self._left[task.model], 1) / max(at_once, 1))
+        self._left[task.model] -= 1
+        return (self._ends.setdefault(task.model, now + limit) - now) / rounds
 
     def _done(self, task: Task, text: str) -> None:
-        self._outcomes[task] = self._job.outcome(task.unit, text)
+        self._outcomes[task] = self._job.outcome(task.model, text)
         if not self._workers.halt.is_set():
             if self._checkpoints:
                 self._checkpoints.write(_name(task), text)
             self.whole += 1
-        self._progress(self._job.models[task.unit].name, self.whole, self.count)
+        self._progress(self._job.models[task.model].name, self.whole, self.count)
 
 
 def _name(task: Task) -> str:
-    return f"{task.unit + 1}-{'all' if task.seed is None else task.seed}-{task.part + 1}"
+    return f"{task.model + 1}-{'all' if task.seed is None else task.seed}-{task.part + 1}"

@@ -32,41 +32,43 @@ class Assembler:
         self._job, self.notices = job, list[Notice]()
         self._parts: dict[tuple[int, int | None], list[Outcome]] = {}
         for task in sorted(outcomes, key=lambda each: each.part):
-            self._parts.setdefault((task.unit, task.seed), []).append(outcomes[task])
+            self._parts.setdefault((task.model, task.seed), []).append(outcomes[task])
 
     def models(self) -> dict[str, FittedModel]:
         """Those for which some seed has an outcome."""
         with threadpool_limits(1):  # On small products, threads mostly wait for one another.
             return {
-                model.name: self._model(unit, seeds)
-                for unit, model in enumerate(self._job.spec.models)
-                if (seeds := [seed for seed in model.seeds if (unit, seed) in self._parts])
+                model.name: self._model(index, seeds)
+                for index, model in enumerate(self._job.spec.models)
+                if (seeds := [seed for seed in model.seeds if (index, seed) in self._parts])
             }
 
     def studies(self) -> tuple[StudyResult, ...]:
         """Those whose every cell has an outcome for each seed."""
-        job, units, done = self._job, count(len(self._job.spec.models)), []
+        job, indices, done = self._job, count(len(self._job.spec.models)), []
         for study in job.spec.studies:
-            own = [next(units) for _ in study.cells]
-            if all((unit, seed) in self._parts for unit in own for seed in job.models[unit].seeds):
-                cells = [self.cell(unit) for unit in own]
+            own = [next(indices) for _ in study.cells]
+            if all(
+                (index, seed) in self._parts for index in own for seed in job.models[index].seeds
+            ):
+                cells = [self.cell(index) for index in own]
                 done.append(StudyResult(study.name, tuple(cells), compare(cells)))
         return tuple(done)
 
-    def cell(self, unit: int) -> CellResult:
-        job, model = self._job, self._job.models[unit]
-        parts = [part for seed in model.seeds for part in self._parts[unit, seed]]
+    def cell(self, index: int) -> CellResult:
+        job, model = self._job, self._job.models[index]
+        parts = [part for seed in model.seeds for part in self._parts[index, seed]]
         if any(part.cut_short for part in parts):
             message = "`time` cut a study's trials short, so its counts may be low"
             self.notices.append(Notice("time", message))
         trials = [trial for part in parts for trial in part.trials]
-        recovery = Truth(*job.rows(unit, None)[:2]).recovery(model.networks, trials)
-        position = position_of(job.cells[unit - len(job.spec.models)])
+        recovery = Truth(*job.rows(index, None)[:2]).recovery(model.networks, trials)
+        position = position_of(job.cells[index - len(job.spec.models)])
         return CellResult(*position, recovery, course(each.ratios for each in trials))
 
-    def _model(self, unit: int, seeds: list[int]) -> FittedModel:
-        job, model = self._job, self._job.models[unit]
-        spec, everything, _ = job.rows(unit, None)
+    def _model(self, index: int, seeds: list[int]) -> FittedModel:
+        job, model = self._job, self._job.models[index]
+        spec, everything, _ = job.rows(index, None)
         for name in constant_inputs(model, everything):
             self.notices.append(Notice("constant", f"'{name}' never varies, so it is left out"))
         duplicates = all_duplicates(spec, everything)
@@ -74,14 +76,14 @@ class Assembler:
             how = "is a linear function of" if line else "parts the rows just as"
             how += f" '{original}', but for rounding" if line else f" '{original}' does"
             self.notices.append(Notice("duplicate", f"'{name}' {how}, so it is left out"))
-        runs, outcomes, lengths = zip(*(self._run(unit, seed) for seed in seeds), strict=True)
+        runs, outcomes, lengths = zip(*(self._run(index, seed) for seed in seeds), strict=True)
         # Without a search on all rows, the best seed is told by its training rows alone.
-        source = None if (unit, None) in self._parts else seeds[int(np.argmin(lengths))]
-        train = everything if source is None else job.rows(unit, source)[1]
-        outcome = self._outcome(unit, source, problem := job.problem(unit, source, spec, train))
+        source = None if (index, None) in self._parts else seeds[int(np.argmin(lengths))]
+        train = everything if source is None else job.rows(index, source)[1]
+        outcome = self._outcome(index, source, problem := job.problem(index, source, spec, train))
         rivals = [outcome] if source is None else outcomes
         gates = [run.equation.gates for run in runs]
-        self.notices += outlier_notices(model, outcome, problem, train)
+        self.notices += outlier_notices(model, outcome.noise, train)
         problem, train = _as_fitted(outcome, problem), train.take(outcome.noise.kept(train.rows))
         equation, notices = deliver(outcome.best, gates, problem, train, spec, model)
         self.notices += [replace(n, message=f"{model.name}: {n.message}") for n in notices]
@@ -112,42 +114,42 @@ class Assembler:
             audit_on(spec.anchors, gates, everything, profile_on(gates, everything, duplicates)),
             recovery,
             terms=term_frequencies(equation, runs, whole) if is_searched else (),
-            front_tests=self._front_tests(unit, front, dict(zip(seeds, outcomes, strict=True))),
+            front_tests=self._front_tests(index, front, dict(zip(seeds, outcomes, strict=True))),
             errors=_errors(spec, outcome, problem),
             outliers=len(outcome.noise.outliers),
         )
 
     def _front_tests(
-        self, unit: int, front: Sequence[Equation], outcomes: Mapping[int, Outcome]
+        self, index: int, front: Sequence[Equation], outcomes: Mapping[int, Outcome]
     ) -> tuple[float | None, ...]:
-        if not self._job.models[unit].test or len(front) < 2:
+        if not self._job.models[index].test or len(front) < 2:
             return ()
         sizes, scores = [each.size for each in front], []
         for seed, outcome in outcomes.items():
-            spec, train, test = self._job.rows(unit, seed)
-            problem = _as_fitted(outcome, self._job.problem(unit, seed, spec, train))
+            spec, train, test = self._job.rows(index, seed)
+            problem = _as_fitted(outcome, self._job.problem(index, seed, spec, train))
             scores.append(held_out_scores(sizes, (outcome.best, *outcome.others), problem, test))
         means = np.array(scores, float).mean(axis=0).tolist()
         return tuple(each if np.isfinite(each) else None for each in means)
 
-    def _run(self, unit: int, seed: int) -> tuple[Run, Outcome, float]:
-        spec, train, test = self._job.rows(unit, seed)
-        outcome = self._outcome(unit, seed, problem := self._job.problem(unit, seed, spec, train))
-        fitted, model = _as_fitted(outcome, problem), self._job.models[unit]
+    def _run(self, index: int, seed: int) -> tuple[Run, Outcome, float]:
+        spec, train, test = self._job.rows(index, seed)
+        outcome = self._outcome(index, seed, problem := self._job.problem(index, seed, spec, train))
+        fitted, model = _as_fitted(outcome, problem), self._job.models[index]
         equation = describe(outcome.best, fitted, spec, model)
         fit = _scored(equation.tree, spec, train)
         equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
         predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)
         if failed := np.isnan(predicted).sum():
             message = f"the equation of seed {seed} has no value on {failed} of its test rows"
-            self.notices.append(Notice("undefined", f"{spec.models[unit].name}: {message}"))
+            self.notices.append(Notice("undefined", f"{spec.models[index].name}: {message}"))
         held_out = score(test.family, predicted)
         run = Run(seed, outcome.seconds, equation.fit, held_out, equation, outcome.pool_gates)
         return run, outcome, whole_length(outcome.best, outcome.noise, problem)
 
-    def _outcome(self, unit: int, seed: int | None, problem: Problem) -> Outcome:
-        model = self._job.models[unit]
-        outcome = merged(self._parts[unit, seed], model, problem)
+    def _outcome(self, index: int, seed: int | None, problem: Problem) -> Outcome:
+        model = self._job.models[index]
+        outcome = merged(self._parts[index, seed], model, problem)
         self.notices += [Notice("search", f"{model.name}: {note}") for note in outcome.notes]
         if outcome.cut_short:
             message = "a search reached its share of `time`, so another run may give another result"

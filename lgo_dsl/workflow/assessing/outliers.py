@@ -2,28 +2,21 @@
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import Notice
-from lgo_dsl.fit.problem import Problem
-from lgo_dsl.result.numerals import figure, plural
+from lgo_dsl.result.numerals import plural
+from lgo_dsl.select.noise import Noise
 from lgo_dsl.spec import Model
-from lgo_dsl.workflow.running.tasks import Outcome
 
 MOST_NAMED = 20
 
 
-def outlier_notices(
-    model: Model, outcome: Outcome, problem: Problem, rows: Dataset
-) -> list[Notice]:
-    if not outcome.noise.outliers or rows.lines is None:
+def outlier_notices(model: Model, noise: Noise, rows: Dataset) -> list[Notice]:
+    """By line alone, because a result holds no row's values."""
+    if not noise.outliers or rows.lines is None:
         return []
-    predicted = problem.predict(outcome.best)
-    named = {
-        f"line {rows.lines[row]} ({figure(rows.target[row], 6)}, where the equation gives "
-        f"{figure(predicted[row], 3)})": None
-        for row in outcome.noise.outliers
-    }
-    listed = ", ".join([*named][:MOST_NAMED]) + ", ..." * (len(named) > MOST_NAMED)
+    named = list(dict.fromkeys(f"line {rows.lines[row]}" for row in noise.outliers))
+    listed = ", ".join(named[:MOST_NAMED]) + ", ..." * (len(named) > MOST_NAMED)
     message = (
-        f"{model.name}: the fit leaves out {plural(len(named), 'row')} far from all the others' "
-        f"pattern: {listed}; scores still count every row, and errors = constant fits them all"
+        f"{model.name}: the fit leaves out {plural(len(named), 'row')} far from the pattern of all "
+        f"the others ({listed}); the scores count every row, and errors = constant fits them all"
     )
     return [Notice("outlier", message)]

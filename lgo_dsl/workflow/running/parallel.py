@@ -29,10 +29,10 @@ WORTH_A_PROCESS = 3.0  # seconds of searching, about what a new process takes to
 LOOK = 0.2  # seconds between looks at an interrupt
 CONNECTING = 10  # seconds
 
-_jobs: dict[str, "Job"] = {}  # in a worker: the job that it was last sent
+_jobs: dict[str, "Performer"] = {}  # in a worker: the job that it was last sent
 
 
-class Job(Protocol):
+class Performer(Protocol):
     def perform(self, task: Any, seconds: float, halt: threading.Event) -> str: ...
 
 
@@ -44,7 +44,7 @@ class Workers:
 
 
 def perform_all(
-    job: Job,
+    job: Performer,
     tasks: Sequence[Hashable],
     workers: Workers,
     seconds: Callable[[Any, int], float],
@@ -109,7 +109,7 @@ class _Queue:
                     self.halt.set()
 
 
-def _on_processes(queue: _Queue, job: Job, jobs: int | None) -> None:
+def _on_processes(queue: _Queue, job: Performer, jobs: int | None) -> None:
     from joblib import cpu_count  # It knows a container's quota.
 
     others = min(jobs or cpu_count(), len(queue.waiting)) - 1
@@ -137,7 +137,7 @@ def _on_processes(queue: _Queue, job: Job, jobs: int | None) -> None:
         queue.serve(lambda task, seconds: job.perform(task, seconds, queue.halt))
 
 
-def _on_cluster(queue: _Queue, job: Job, address: str) -> None:
+def _on_cluster(queue: _Queue, job: Performer, address: str) -> None:
     try:
         from distributed import Client
     except ImportError:
@@ -183,7 +183,7 @@ def _submit(executor: Executor, key: str, payload: Any, task: Any, seconds: floa
     return executor.submit(_perform, key, payload, task, seconds).result()
 
 
-def _packed(job: Job) -> bytes:
+def _packed(job: Performer) -> bytes:
     return f"{__version__}\n".encode() + cloudpickle.dumps(job)
 
 

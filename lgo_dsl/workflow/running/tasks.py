@@ -28,7 +28,7 @@ ISLAND_SEEDS = 2**32  # apart, so that no island repeats another seed's search
 
 
 class Task(NamedTuple):
-    unit: int  # counts the models, and then the studies' cells
+    model: int  # counts the models, and then the studies' cells
     seed: int | None  # None for the search on all rows
     part: int  # an island, or a batch of trials
 
@@ -60,20 +60,20 @@ class Job:
 
     @cached_property
     def models(self) -> list[Model]:
-        """Of each unit. A cell trains on all its rows."""
+        """By index. A cell trains on all its rows."""
         return [*self.spec.models, *(replace(cell.model, test=0) for cell in self.cells)]
 
-    def tasks(self, unit: int) -> list[Task]:
-        model = self.models[unit]
+    def tasks(self, index: int) -> list[Task]:
+        model = self.models[index]
         parts = len(batches(model.networks, model.trials)) or model.islands
         seeds = [*model.seeds, *[None] * (model.test > 0)]
-        return [Task(unit, seed, part) for seed in seeds for part in range(parts)]
+        return [Task(index, seed, part) for seed in seeds for part in range(parts)]
 
-    def rows(self, unit: int, seed: int | None) -> tuple[Spec, Dataset, Dataset]:
-        """The spec as a unit sees it, and a seed's training rows and test rows."""
-        spec, dataset, model = self.spec, self.dataset, self.models[unit]
-        if unit >= len(spec.models):
-            spec, dataset = cell_rows(spec, self.cells[unit - len(spec.models)], dataset)
+    def rows(self, index: int, seed: int | None) -> tuple[Spec, Dataset, Dataset]:
+        """The spec as a model sees it, and a seed's training rows and test rows."""
+        spec, dataset, model = self.spec, self.dataset, self.models[index]
+        if index >= len(spec.models):
+            spec, dataset = cell_rows(spec, self.cells[index - len(spec.models)], dataset)
         train, test = dataset.split(0 if seed is None else model.test, seed or 0)
         if train.rows < 2 or (train.family.link and train.target.min() == train.target.max()):
             what = "rows" if train.groups is None else "groups"
@@ -83,16 +83,16 @@ class Job:
             raise fault(model.place, message, "set test = 0")
         return spec, train, test
 
-    def problem(self, unit: int, seed: int | None, spec: Spec, train: Dataset) -> Problem:
-        model = self.models[unit]
+    def problem(self, index: int, seed: int | None, spec: Spec, train: Dataset) -> Problem:
+        model = self.models[index]
         return problem_of(spec, model, train, model.seeds[0] if seed is None else seed)
 
     def perform(self, task: Task, seconds: float, halt: threading.Event) -> str:
         """The outcome as JSON, by which it also comes from a worker or a checkpoint."""
-        model, start = self.models[task.unit], time.monotonic()
-        spec, train, _ = self.rows(task.unit, task.seed)
+        model, start = self.models[task.model], time.monotonic()
+        spec, train, _ = self.rows(task.model, task.seed)
         problem = replace(
-            self.problem(task.unit, task.seed, spec, train), deadline=start + seconds, halt=halt
+            self.problem(task.model, task.seed, spec, train), deadline=start + seconds, halt=halt
         )
         # Sums on several threads round otherwise, and could then steer a search otherwise.
         with using(self.device), threadpool_limits(1):
@@ -116,8 +116,8 @@ class Job:
         document = encoder.encode(outcome)
         return json.dumps(document | {"units": encoder.units, "operators": encoder.operators})
 
-    def outcome(self, unit: int, text: str) -> Outcome:
-        model, document = self.models[unit], json.loads(text)
+    def outcome(self, index: int, text: str) -> Outcome:
+        model, document = self.models[index], json.loads(text)
         used = operators_in(model.formula.expression) if model.formula else []
         used += [each for o in model.operators for each in (*operators_in(o.body or Number(0)), o)]
         used += [each for n in model.networks for t in n.terminals for each in operators_in(t)]
