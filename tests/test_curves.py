@@ -109,7 +109,7 @@ def test_a_season_has_its_period_and_a_plain_phase(user, shared, seed):
     ("formula", "params", "expected"),
     [
         ("a*sin(w*x + p) + b*sin(v*x + q)", "a, w, p, b, v, q", [3, 9, 2, 1, 23, -1]),
-        ("a*sin(w*(x - p)) + b*cos(v*x + q)", "a, w, p, b, v, q", [3, 9, 0.476, 1, 23, -2.571]),
+        ("a*sin(w*(x - p)) + b*sin(v*(x - q))", "a, w, p, b, v, q", [3, 9, 0.476, 1, 23, 0.043]),
         (
             "a*sin(w*x + p) + b*sin(v*x + q)",
             "a, w { start = 20 }, p { min = 0; max = 6.3 }, b { start = -1 }, v, q",
