@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from problems import problem_of
 
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.text import text
-from lgo_dsl.expression.tree import learned_in, names_in
+from lgo_dsl.expression.tree import Number, Variable, learned_in, names_in
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.search.laws.search import search_laws
+from lgo_dsl.select.turns import has_unseen_turn
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE
 
@@ -67,3 +69,12 @@ def test_a_law_is_found_among_almost_as_many_inputs_as_rows():
     law = best_law(columns, truth, 0.04 * truth)
     assert sorted(names_in(law)) == ["x17", "x28", "x3"]
     assert numbers(law) == pytest.approx([3.3], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("centre", "is_unseen"), [(5, False), (9.9, True), (12, True), (20, False)]
+)
+def test_a_turn_at_the_edge_of_the_rows_or_soon_after_is_unseen(centre, is_unseen):
+    rows = np.linspace(0, 10, 20)
+    parabola = op.POWER(op.SUBTRACT(Variable("x"), Number(centre)), Number(2.0))
+    assert has_unseen_turn(parabola, problem_of({"x": rows}, rows)) == is_unseen

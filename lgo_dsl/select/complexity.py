@@ -13,7 +13,7 @@ from lgo_dsl.fit.snapping import nats_of
 OPERATOR_NATS = 1.5
 LEAF_NATS = 1.0  # and then what it takes to say which input or number
 ODD_ARGUMENT_NATS = 15.0  # for a gate on more than a pair of inputs, which nobody can audit
-NESTING_NATS = 2.0  # for a function of a function, whose numbers say little to a reader
+NESTING_NATS = 4.0  # for a function of a function, whose numbers say little to a reader
 SHAPE_NODES, READABLE = 10, 90
 
 

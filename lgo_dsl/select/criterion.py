@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, Number, Role, learned_in
+from lgo_dsl.expression.tree import Expression, Number, Role, learned_in, names_in
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.select.complexity import Complexity, complexity
 from lgo_dsl.select.reference import Reference
@@ -24,6 +24,7 @@ from lgo_dsl.select.soundness import (
     runs_away,
     turns_negative,
 )
+from lgo_dsl.select.turns import UNSEEN_TURN_NATS, has_unseen_turn
 
 LONG_GAIN = 0.01  # the share of the loss that each intricate node beyond the readable must save
 EXACT = 1e-18  # of the target's variance: a loss below it is rounding error
@@ -45,6 +46,8 @@ def description_length(expression: Expression, problem: Problem) -> float:
         return math.inf
     reading = CANCELLING_NATS * cancellation(expression, problem)
     reading += PLUNGE_NATS * plunges_at_zero(expression, problem)
+    if len(names_in(expression)) == 1:
+        reading += UNSEEN_TURN_NATS * has_unseen_turn(expression, problem)
     if not problem.family.link:
         return total_length(loss / null_loss(problem), cost, count) + reading
     gained = max(count * (null_loss(problem) - loss), 0) / max(cost.numbers, 1)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, Number, Role, names_in
+from lgo_dsl.expression.tree import Expression, Number, Role
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.snapping import MAX_EXPONENT
 from lgo_dsl.search.laws.bestfirst import BestFirstSearch
@@ -15,10 +14,10 @@ from lgo_dsl.search.laws.forms import slots
 from lgo_dsl.search.laws.polishing import polish, simplest_spelling
 from lgo_dsl.search.laws.writing import write
 from lgo_dsl.select.criterion import is_sound
+from lgo_dsl.select.turns import UNSEEN_TURN_NATS, has_unseen_turn
 
 FINAL_ROWS = 2_000
 HIDDEN_UNITS = 5  # nats, for letting fitted constants carry units
-UNSEEN_TURN = 3  # nats, for a turn that the rows do not show
 CLOSE = 5  # nats, within which the criterion may prefer a law that fits a little better
 MIN_EXPONENT = 0.02  # A smaller power imitates a logarithm, and one over MAX_EXPONENT exp.
 
@@ -44,7 +43,7 @@ def finalists(search: BestFirstSearch, problem: Problem) -> Iterator[tuple[Fit, 
             law = simplest_spelling(everything, polish(everything, law)).law
         if expression := write(law, quantities, problem):
             price = fit.price + HIDDEN_UNITS * (not quantities.strict)
-            price += UNSEEN_TURN * _has_unseen_turn(expression, problem)
+            price += UNSEEN_TURN_NATS * has_unseen_turn(expression, problem)
             yield fit._replace(price=price), expression
 
 
@@ -67,22 +66,3 @@ def shortlist(laws: list[tuple[Fit, Expression]], problem: Problem) -> list[Expr
 def _is_readable(fit: Fit) -> bool:
     exponents = (abs(slot.power.exponent) for slot in slots(fit.law) if slot.power)
     return fit.error < np.inf and all(MIN_EXPONENT < each < MAX_EXPONENT for each in exponents)
-
-
-def _has_unseen_turn(law: Expression, problem: Problem) -> bool:
-    """Whether it keeps one direction along an input, and turns at the rows' edge or soon after."""
-    columns = {name: problem.columns[name] for name in names_in(law)}
-    middle = {name: np.full(81, np.median(values)) for name, values in columns.items()}
-    shares = np.linspace(-0.5, 1.5, 81)
-    for name, values in columns.items():
-        low, high = values.min(), values.max()
-        line = low + (high - low) * shares
-        if low > 0 and high > 10 * low:
-            line = low * (high / low) ** shares
-        line = np.where((line > 0) | (low < 0), line, np.nan)
-        along = evaluate(law, middle | {name: line}, problem.units, problem.target_unit, len(line))
-        steps = np.diff(along)
-        turns = shares[1:-1][steps[1:] * steps[:-1] < 0]
-        if len(turns) and not (np.abs(turns - 0.5) < 0.45).any():
-            return True
-    return False
