@@ -78,4 +78,5 @@ def _with_plain_exponents(equation: Expression, problem: Problem) -> Expression:
     if (plain := snapped(equation, problem)) == equation:
         return equation
     shorter = simplify(plain, problem.columns, problem.units, problem.target_unit, problem.rows)
-    return choose([shorter, equation], problem)
+    is_shorter = choose([shorter, plain, equation], problem) in (shorter, plain)
+    return shorter if is_shorter else equation

@@ -46,13 +46,13 @@ def level_effects(problem: Problem, names: list[str]) -> list[LevelEffects]:
         labels, counts = np.unique(problem.columns[name], return_counts=True)
         if 1 < len(labels) <= most:  # The commonest level is the reference.
             categories.append([Level(name, str(x)) for x in np.delete(labels, counts.argmax())])
-    if not categories:
+    if not categories or not {op.ADD, op.MULTIPLY} <= {*problem.operators}:
         return []
     smooth, ways = _polynomials(problem, names), []
     signs, unit = np.sign(problem.target), problem.target_unit
     if abs(signs.mean()) > 0.7 and not unit.offset:
         ways.append(op.MULTIPLY)
-    if op.ADD in problem.operators and not (problem.dimensionless and unit.dimension):
+    if not (problem.dimensionless and unit.dimension):
         ways.append(op.ADD)
     found = (_estimated(problem, way, smooth, categories) for way in ways)
     ranked = [effects for _, effects in sorted(found, key=lambda each: each[0])]

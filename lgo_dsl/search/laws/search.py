@@ -120,14 +120,14 @@ def _readings(problem: Problem, names: list[str]) -> list[Quantities]:
 def _inputs(problem: Problem) -> list[str]:
     """The numeric inputs; of many, those that forward selection on ranks finds to matter."""
     names = list(problem.units)
-    if len(names) <= (MANY_INPUTS if problem.dimensionless else min(MANY_INPUTS, problem.rows / 3)):
+    least = MANY_INPUTS if problem.dimensionless else FEW_INPUTS
+    if len(names) <= max(least, min(MANY_INPUTS, problem.rows / 2)):
         return names
     sample = problem.sample(FINAL_ROWS)
     ranks = rankdata([sample.target, *(sample.columns[name] for name in names)], axis=1)
     ranks -= ranks.mean(axis=1, keepdims=True)
     # The square of a rank stands for an input whose effect rises and falls.
     ranks = np.vstack([ranks, ranks[1:] ** 2 - np.mean(ranks[1:] ** 2, axis=1, keepdims=True)])
-    least = MANY_INPUTS if problem.dimensionless else FEW_INPUTS
     kept: set[int] = set()
     for step in range(min(len(ranks) - 1, sample.rows // 2)):
         lengths = np.linalg.norm(ranks[1:], axis=1) + 1e-6
