@@ -22,6 +22,9 @@ def test_keplers_constant_has_its_unit(user, shared):
     assert fitted.params["k"] == pytest.approx(period @ a**1.5 / (a**3).sum())
     assert fitted.params["k"] == pytest.approx(365.25, rel=0.005)
     assert units_of(fitted) == {"k": "day/au^1.5"}
+    as_given = user.run(shared / "examples" / "kepler.lgo")
+    assert as_given.params["k"] == pytest.approx(365.25, rel=0.005)
+    assert not as_given.model["outliers"]  # Five planets cannot show the sixth to be wrong.
 
 
 def test_a_primitives_threshold_is_fitted_and_audited(user, shared):

@@ -22,6 +22,7 @@ STRONG_EVIDENCE = 5.0  # nats, by which relative errors must beat constant ones
 # For `auto` and for `robust`: the most rows that may be outliers, their least distance in standard
 # deviations of the rest, and the least ratio of that to the next row's, which a heavy tail lacks.
 _OUTLIERS = {"auto": (0.05, 6.0, 1.7), "robust": (0.2, 3.5, 1.0)}
+FEWEST_SOUND_ROWS = 8  # beyond the fitted numbers; fewer cannot show another to be wrong
 LEVERAGE_ROWS = 5_000  # Among more, no one row draws a fit to itself.
 
 
@@ -104,7 +105,7 @@ def _outliers(problem: Problem, eta: Floats, slopes: Floats, errors: Errors) -> 
     """The rows that lie far from the fit to the others, unless they lie together."""
     family, (share, distance, gap) = problem.family, _OUTLIERS[errors]
     most = max(int(share * problem.rows), 1)
-    if (spare := problem.rows - most - len(slopes)) < 4:
+    if (spare := problem.rows - most - len(slopes)) < FEWEST_SOUND_ROWS:
         return ()
     squares = np.nan_to_num(family.deviances(eta) / family.weights, nan=1e200, posinf=1e200)
     residual = np.sign(family.target - eta) * np.sqrt(np.abs(squares))
