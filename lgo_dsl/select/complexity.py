@@ -8,7 +8,7 @@ from lgo_dsl.expression.probing import joins_gates
 from lgo_dsl.expression.thresholds import size, thresholds_of
 from lgo_dsl.expression.tree import Call, Expression, Level, Number, Role, Variable, names_in, walk
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.fit.snapping import nats_of
+from lgo_dsl.fit.snapping import PI, nats_of
 
 OPERATOR_NATS = 1.5
 LEAF_NATS = 1.0  # and then what it takes to say which input or number
@@ -74,6 +74,8 @@ def _factor(factor: Expression, read: set[str], problem: Problem) -> Complexity:
             is_odd = any(size(argument) > 3 for argument, _ in thresholds_of(node))
             is_nested = _is_function(node) and sum(map(_is_function, walk(node))) > 1
             nats += rate * OPERATOR_NATS + ODD_ARGUMENT_NATS * is_odd + NESTING_NATS * is_nested
+        elif node == PI:  # Its product has paid for it, or an exact 4 * pi would lose to 12.57.
+            continue
         elif isinstance(node, Number) and node.role is Role.THR:
             nats += _cut_nats(problem)
         elif isinstance(node, Number) and (node.role or not node.name):
