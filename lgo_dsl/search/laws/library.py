@@ -159,7 +159,9 @@ class Library:
         stretch = np.maximum(finite(np.log(high / low)) / 2.5, 1)
         has_scale = [self._has_scale(terms.term(i), each) for i, each in enumerate(typical)]
         totals = (extra[:, None] + terms.prices).round(6)
-        totals[np.ix_([way[1][1] for way in ways], ~np.array(has_scale, bool))] = np.inf
+        totals[np.ix_(np.array([way[1][1] for way in ways], bool), ~np.array(has_scale, bool))] = (
+            np.inf
+        )
         ranks = np.lexsort((np.repeat(extra, len(terms)), totals.ravel())).argsort()
         chosen, tables = (ranks.reshape(totals.shape) < count) & (totals < np.inf), []
         for ((_, make), (scale, simple, _), sign), price, row in zip(
