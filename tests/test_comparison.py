@@ -43,7 +43,7 @@ def warned(fitted, code):
 def test_the_linear_baseline_is_weighted_least_squares_on_the_same_splits(user):
     weights = 0.5 + CHANCE
     user.table({"x": X, "z": Z, "y": Y, "w": weights})
-    head = HEAD.replace('"\n', '" { weight = "w" }\n', 1)
+    head = HEAD.replace('"\n', '" { weight = "w"; weight_kind = sampling }\n', 1)
     fitted = user.run(head + "target y\n" + STEP + "model n { formula = a * x; seeds = 2..4 }")
     (baseline,) = fitted.model["baselines"]
     inputs = np.column_stack([X, Z])

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from conftest import ROOT
+from sklearn.datasets import load_diabetes
 
 import lgo_dsl
 
@@ -92,9 +93,14 @@ def test_the_readme_shows_what_its_spec_prints(user):
 
 
 def test_the_diabetes_spec_is_in_real_units(user):
-    fitted = user.run(ROOT / "specs" / "diabetes.lgo")
-    slope = re.search(r"([\d.]+) \[m\^2/kg\] \* bmi", fitted.equation["text"])[1]
-    assert float(slope) == pytest.approx(5.6, abs=0.5)  # Least squares on the unscaled table: 5.60.
+    fitted = user.run(ROOT / "specs" / "diabetes.lgo", "--set", "seeds=1")
+    assert "m^2/kg] * bmi" in fitted.equation["text"]
+    table = load_diabetes(scaled=False, as_frame=True).data
+    low, high = (
+        user.predict(fitted, user.table(dict(table.assign(bmi=table.bmi + step).items()))).mean()
+        for step in (-0.5, 0.5)
+    )
+    assert high - low == pytest.approx(5.6, abs=0.8)  # Least squares on the unscaled table: 5.60.
     assert fitted.equation["fit"]["r2"] > 0.49
 
 

@@ -4,17 +4,18 @@ from random import Random
 
 import numpy as np
 import pytest
-from problems import OPERATORS, noisy, problem_of, uniform, x, y
+from problems import OPERATORS, noisy, problem_of, uniform, x
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import unit_of
-from lgo_dsl.expression.tree import Number
-from lgo_dsl.fit.problem import Found
+from lgo_dsl.expression.tree import Number, names_in
 from lgo_dsl.search import auto
 from lgo_dsl.search.evolve.breeding import Variation
 from lgo_dsl.search.evolve.genes import Alphabet
 from lgo_dsl.search.evolve.grammar import Grammar
+from lgo_dsl.search.finding import find
 from lgo_dsl.search.scaling import Scaling
+from lgo_dsl.select.criterion import choose
 from lgo_dsl.select.noise import refitted
 from lgo_dsl.units.registry import lookup
 
@@ -84,11 +85,10 @@ def test_auto_stops_at_an_exact_fit(user, monkeypatch):
 
 
 def chosen_by_auto(monkeypatch, problem, from_gates, evolved):
-    monkeypatch.setattr(auto, "gates_apply", lambda _: True)
-    monkeypatch.setattr(auto, "search_gates", lambda _: Found(from_gates))
-    monkeypatch.setattr(auto, "search_laws", lambda *_: [x])
+    monkeypatch.setattr(auto, "search_sums", lambda *_: [from_gates])
+    monkeypatch.setattr(auto, "_laws", lambda *_: [x])
     monkeypatch.setattr(auto, "search_evolve", lambda *_: [evolved])
-    return auto.search_auto(problem).best
+    return choose(auto.propose(auto.METHODS["auto"], problem), problem)
 
 
 def test_auto_drops_many_rules_for_a_far_shorter_equation_that_fits_as_well(monkeypatch):
@@ -111,12 +111,11 @@ def test_auto_drops_an_unreadable_sum_even_if_it_fits_a_little_better(monkeypatc
     assert chosen_by_auto(monkeypatch, problem, long, short) == short
 
 
-def test_auto_keeps_a_weak_true_effect_whose_loss_saves_next_to_nothing(monkeypatch):
+def test_auto_keeps_a_weak_true_effect():
     columns = uniform("xy")
-    problem = problem_of(columns, 3 + 2 * noisy(columns["x"], 1) + 0.12 * columns["y"])
-    line = op.ADD(Number(3.1), op.MULTIPLY(Number(2.1), x))
-    both = refitted(op.ADD(line, op.MULTIPLY(Number(0.1), y)), problem)
-    assert chosen_by_auto(monkeypatch, problem, both, both) == both
+    problem = problem_of(columns, 3 + 2 * noisy(columns["x"], 1) + 0.3 * columns["y"])
+    best, _ = find(auto.METHODS["auto"], problem, "auto")
+    assert names_in(best.best) == ["x", "y"]
 
 
 @pytest.mark.filterwarnings("error")

@@ -135,7 +135,7 @@ def test_max_size_holds_and_the_front_trades_size_for_fit(user):
     inputs = "\n".join(f"input {name} in 0..1" for name in "abc")
     fitted = search(user, inputs, " = 3 * (a > 0.5) + 2 * (b > 0.5) + (c > 0.5)", "max_size = 18")
     assert [gate["argument"] for gate in fitted.equation["gates"]] == ["a", "b"]
-    assert [each["size"] for each in fitted.model["front"]] == [1, 9, 17]
+    assert [each["size"] for each in fitted.model["front"]] == [1, 5, 9, 13, 17]
 
 
 def test_a_large_table_has_its_cut_placed_on_all_rows(user):

@@ -25,7 +25,7 @@ SPECS = {
     "10,000,000": HEAD.replace("99", "1e12") + "model m { }",
     "250,000,000 values": HEAD.replace("99", "1e7") + WIDE + "model m { }",
     "2,000 nodes": HEAD + "primitive f0(u) = u * u\n" + DOUBLING + "model m { }",
-    "at most 10,000": 'data "data.csv"\ninput *\ntarget y\nmodel m { }',
+    "at most 10,000": 'data "data.csv"\ninput id: category\ntarget y\nmodel m { }',
 }
 CAPPED = """import resource; resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2)
 from lgo_dsl.cli.app import main; main()"""

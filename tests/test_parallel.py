@@ -122,11 +122,11 @@ def stopped_in_search(user, monkeypatch, number, stop):
     user.table({"x": range(60), "y": [0.1 * (n % 3) + (n > 25) for n in range(60)]})
     search, begun = tasks.search, []
 
-    def counted(model, problem):
+    def counted(model, problem, *rest):
         begun.append(problem.seed)
         if len(begun) == number:
             stop()
-        return search(model, problem)
+        return search(model, problem, *rest)
 
     monkeypatch.setattr(tasks, "search", counted)
     return user.command("run", user.write("spec.lgo", QUICK), "--jobs", 1), begun

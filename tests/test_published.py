@@ -38,12 +38,12 @@ EVERY = [guarded(each) for each in (*BASE, HARD, SOFT, AND2)]
 MASS, HEAT, WARD = map(Variable, "012")
 
 
-def cohort(**changes):
+def cohort(target=None, **changes):
     draw = np.random.default_rng(0)
     mass, heat = draw.uniform(50, 110, 200), draw.uniform(35, 41, 200)
     columns = {"mass": mass, "heat": heat, "ward": draw.choice(["a", "b"], 200)}
     units = {"mass": lookup("kg", {}), "heat": lookup("degC", {})}
-    target = 2.0 * (heat > 38) + mass / 100
+    target = 2.0 * (heat > 38) + mass / 100 if target is None else target
     problem = Problem(
         columns,
         units,

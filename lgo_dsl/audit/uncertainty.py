@@ -15,7 +15,7 @@ from lgo_dsl.audit.profiling import FOR_A_FORMULA, FOR_A_SEARCH, ProfileLikeliho
 from lgo_dsl.audit.variance import variance_of
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Call, learned_in, walk
+from lgo_dsl.expression.tree import Call, Role, learned_in, walk
 from lgo_dsl.fit.information import Information
 from lgo_dsl.fit.refit import likeliest
 from lgo_dsl.fit.system import System
@@ -122,11 +122,10 @@ class Uncertainty:
         # A refit of a phase that is known to less than a turn would leap to another turn.
         phase = self._phases.get(name)
         is_wide = phase is not None and abs(reach) > phase.turn(self._point) / 2
-        if (
-            is_exact
-            or is_wide
-            or (self.cohort.rows > QUADRATIC_ROWS and name not in self._divergent)
-        ):
+        # A search has tens of numbers, whose profiles would cost more than finding them did.
+        is_searched = not self._is_formula and self._system.parameters[index].role is not Role.THR
+        is_parabola = is_searched or self.cohort.rows > QUADRATIC_ROWS
+        if is_exact or is_wide or (is_parabola and name not in self._divergent):
             return min(max(centre + reach, low), high)
         end = profile.end(reach, rise)
         # Where no row is wrong, any multiple of a good fit is one too.

@@ -6,24 +6,26 @@ from dataclasses import replace
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import with_categories_gathered
-from lgo_dsl.expression.tree import Call, Expression, learned_in, walk
+from lgo_dsl.expression.tree import Call, Expression, Number, learned_in, walk
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.snapping import snapped
 from lgo_dsl.search.auto import Method, with_slow_search
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import projected
-from lgo_dsl.select.criterion import choose
+from lgo_dsl.select.criterion import choose, null_loss
 from lgo_dsl.select.front import front_of
 from lgo_dsl.select.noise import (
     Errors,
     Noise,
     diagnosed,
     first_guesses,
+    hinges_on,
     refitted,
     whole_length,
 )
 
 MOST_ROUNDS = 3
+SETTLED = 1e-3  # of the null deviance: a form that leaves less needs no search under other weights
 
 
 def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise]:
@@ -53,13 +55,27 @@ def with_noise(
     fit: Callable[[Problem, Sequence[Expression]], Found], problem: Problem, errors: Errors
 ) -> tuple[Found, Noise]:
     """Fit under each noise that the residuals suggest, and keep the shortest description."""
-    pending, rounds = first_guesses(problem, errors), dict[Noise, Found]()
+    guesses, rounds = first_guesses(problem, errors), dict[Noise, Found]()
+    pending, found = list(guesses), Found(Number(0.0))
     lengths: dict[Noise, tuple[bool, float]] = {}
     while pending and len(rounds) < MOST_ROUNDS and not (rounds and problem.out_of_time):
         posed = (noise := pending.pop(0)).of(problem)
-        rounds[noise] = found = fit(posed, [refitted(each.best, posed) for each in rounds.values()])
+        if (
+            noise.outliers
+            and noise in guesses
+            and not hinges_on(found.best, noise.outliers, problem)
+        ):
+            continue  # The last fit has not bent to these rows, and its residuals clear them.
+        earlier = [refitted(each.best, posed) for each in rounds.values()]
+        if earlier and not noise.outliers and posed.loss(earlier[-1]) < SETTLED * null_loss(posed):
+            found = replace(found, best=earlier[-1], others=(earlier[-1], *found.others))
+        else:
+            found = fit(posed, earlier)
+        rounds[noise] = found
         shown = diagnosed(found.best, noise, problem, errors)
-        pending += [shown] * (shown not in (*rounds, *pending))
+        if shown not in rounds:
+            pending = [shown, *(each for each in pending if each != shown)]
+            guesses = [each for each in guesses if each != shown]
         is_borne_out = set(noise.outliers) <= set(shown.outliers)
         lengths[noise] = not is_borne_out, whole_length(found.best, noise, problem)
     noise = min(rounds, key=lengths.__getitem__)

@@ -1,15 +1,17 @@
 """On small, noisy tables: the short sum nearest to a reference, where it beats the rows' best."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from lgo_dsl.expression.thresholds import count_gates
-from lgo_dsl.expression.tree import Expression
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.tree import Expression, Role, learned_in, operators_in
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import slopes_of
 from lgo_dsl.fit.system import parameterised
 from lgo_dsl.search.sums import projections
 from lgo_dsl.select.complexity import complexity
-from lgo_dsl.select.criterion import choose, expected_loss, is_exact, null_loss
+from lgo_dsl.select.criterion import choose, expected_loss, null_loss
 from lgo_dsl.select.front import front_of
 from lgo_dsl.select.noise import refitted
 from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
@@ -20,6 +22,7 @@ CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
 # chi-squared, and this share of the null deviance besides.
 LEAST_GAIN, LEAST_SHARE = 0.5, 0.001
 # Smoothers only blur an equation that leaves so little of the null deviance: on few rows; on any.
+RULE_LIKE = 0.15  # the same, under a link
 FEW_ROWS, LAW_LIKE, PRECISE = 100, 0.05, 0.005
 
 
@@ -27,7 +30,11 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     """`best` is the best by its description length."""
     if (reference := _reference(best, problem)) is None:
         return Found(best, tuple(front_of(others, problem)))
-    shrunken = projections(problem, reference)
+    # A reference has no noise, so any ripple in it would pass for a season.
+    shapes = [
+        each for each in problem.shape_operators if each != op.SIN or each in operators_in(best)
+    ]
+    shrunken = projections(replace(problem, shape_operators=tuple(shapes)), reference)
     nearest = choose([best, *others, *shrunken], problem, reference)
     plain = choose([best, refitted(nearest, problem)], problem, reference)
     margin = LEAST_GAIN + LEAST_SHARE * reference.family.null_deviance / reference.dispersion
@@ -42,12 +49,11 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
 def _reference(best: Expression, problem: Problem) -> Reference | None:
     if not has_use_for_reference(problem) or problem.out_of_time:
         return None
-    # A few rows are easily parted without error by a plane, but not by a rule.
-    if is_exact(best, problem) and (count_gates(best) or not problem.family.link):
-        return None
-    if not problem.family.link and problem.loss(best) < (
-        LAW_LIKE if problem.rows < FEW_ROWS else PRECISE
-    ) * null_loss(problem):
+    left = problem.loss(best) / null_loss(problem)
+    if problem.family.link:  # A few rows are easily parted by a plane, but not by a rule.
+        if left < RULE_LIKE and any(each.role is Role.THR for each in learned_in(best)):
+            return None
+    elif left < (LAW_LIKE if problem.rows < FEW_ROWS else PRECISE):
         return None
     family, eta = problem.family, problem.predict(best)
     rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))

@@ -22,7 +22,7 @@ def design_effect(problem: Problem, residual: Floats, groups: NDArray[Any]) -> f
         return float(np.clip(pairs / (sizes @ (sizes - 1) * centred.var() + 1e-300), 0, 1))
 
     inputs = (
-        values if name in problem.units else 1.0 * (values == values[0])
+        values if name in problem.units else 1.0 * (values == min(values))
         for name, values in problem.columns.items()
     )
     alike = correlation(residual) * max(map(correlation, inputs), default=0)

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role, learned_in, names_in
 from lgo_dsl.fit.problem import Problem
@@ -22,6 +23,7 @@ from lgo_dsl.select.soundness import (
     has_pole,
     plunges_at_zero,
     runs_away,
+    term_values,
     turns_negative,
 )
 from lgo_dsl.select.turns import UNSEEN_TURN_NATS, has_unseen_turn
@@ -29,6 +31,7 @@ from lgo_dsl.select.turns import UNSEEN_TURN_NATS, has_unseen_turn
 LONG_GAIN = 0.01  # the share of the loss that each intricate node beyond the readable must save
 EXACT = 1e-18  # of the target's variance: a loss below it is rounding error
 CANCELLING_NATS = 3.0  # for each factor of e by which terms outgrow their sum
+USUAL_SWING = 10.0  # log-odds
 PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
 NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.02, 0.00025, 7.0, 0.3
@@ -52,6 +55,7 @@ def description_length(expression: Expression, problem: Problem) -> float:
         return total_length(loss / null_loss(problem), cost, count) + reading
     gained = max(count * (null_loss(problem) - loss), 0) / max(cost.numbers, 1)
     numbers = cost.numbers * max(math.log1p(gained) / 2, 1.0)
+    reading += swing_nats(np.ptp(term_values(expression, problem)[1], axis=1))
     return count * loss / 2 * (1 + LONG_GAIN * cost.excess) + numbers + cost.nats + reading
 
 
@@ -60,12 +64,20 @@ def total_length(unexplained: float, cost: Complexity, rows: float) -> float:
     if not math.isfinite(unexplained):
         return math.inf
     noise = (unexplained + EXACT) / max(rows - cost.numbers, 0.5)
-    if cost.numbers >= rows:  # So many numbers can pass through any rows.
+    if cost.numbers >= min(rows, 1 + 0.75 * rows):  # So many can pass near any rows.
         noise = max(noise, 1.0)
     signal = max(1 - unexplained, 0) / max(cost.numbers, 1)
     each_number = min(max(math.log1p(signal / noise) / 2, 1.0), math.log(rows) / 2 + 1.5)
     fit = rows / 2 * (math.log(rows * noise) + LONG_GAIN * cost.excess)
     return fit + cost.numbers * each_number + cost.nats
+
+
+def swing_nats(swings: Floats) -> float:
+    """A prior of Student's t, on two degrees of freedom, for the log-odds that each term spans.
+
+    Without one, a steep slope would stand in for any rule that parts the classes.
+    """
+    return 1.5 * float(np.log1p((swings / USUAL_SWING) ** 2).sum())
 
 
 def node_price(count: float) -> float:
@@ -106,7 +118,7 @@ def null_loss(problem: Problem) -> float:
 
 def is_exact(expression: Expression, problem: Problem) -> bool:
     """Whether it fits to rounding error, or errs on no row, with rows enough for that to count."""
-    spare = problem.rows > 2 * complexity(expression, problem).numbers
+    spare = min(problem.rows, problem.family.count) > 2 * complexity(expression, problem).numbers
     if problem.family.link:
         return spare and problem.family.is_separated(problem.predict(expression))
     return spare and problem.loss(expression) <= 100 * EXACT * null_loss(problem)

@@ -1,6 +1,7 @@
 """Which errors a measured target has: constant or relative, and which rows are simply wrong."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -80,6 +81,15 @@ def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, error
     if whole_length(fits[noise], noise, problem) <= whole_length(fits[other], other, problem):
         return noise
     return with_outliers(other.relative, fits[other])
+
+
+def hinges_on(equation: Expression, rows: Sequence[int], problem: Problem) -> bool:
+    """Whether some of its numbers rest on these rows more than on all the others."""
+    if problem.rows > LEVERAGE_ROWS:
+        return False
+    slopes = np.nan_to_num(slopes_of(equation, problem) * np.sqrt(problem.family.prior_weights))
+    slopes /= np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
+    return bool(np.einsum("ij,ji->i", np.linalg.pinv(slopes), slopes)[list(rows)].sum() > 0.3)
 
 
 def refitted(equation: Expression, problem: Problem) -> Expression:

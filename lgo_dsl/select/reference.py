@@ -52,9 +52,8 @@ def has_use_for_reference(problem: Problem) -> bool:
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     """None where the leader is the best prediction."""
     family = problem.family
-    if (
-        not family.link and not family.is_least_squares
-    ):  # A prediction is scored by absolute errors.
+    is_relative = not family.link and not family.is_least_squares
+    if is_relative:  # A prediction is scored by its absolute errors.
         family = Gaussian(family.target, family.weights)
     problem = replace(problem, family=family)
     own = Smoothed.of(family, leader.eta, leader.leverages)
@@ -66,6 +65,10 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     if not family.link:
         eta = eta.clip(family.target.min(), family.target.max())
     dispersion = family.dispersion(family.deviance(held_out))
+    if is_relative:  # The largest rows have the most say in a fit, and the most noise.
+        dispersion = float(
+            np.average((family.target - held_out) ** 2, weights=family.weights * np.abs(eta))
+        )
     return Reference(replace(family, target=family.mean(eta)), eta, dispersion)
 
 

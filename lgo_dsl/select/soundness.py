@@ -6,6 +6,7 @@ equation is then tried there, so a singularity that cancels, as in sin(x) / x, i
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -17,6 +18,7 @@ from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Call, Expression, Number, freeze, names_in, walk
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.units.unit import ONE
 
 PROBES = 512
 HALVINGS = 22
@@ -102,22 +104,28 @@ def plunges_at_zero(expression: Expression, problem: Problem) -> bool:
     return False
 
 
+def term_values(expression: Expression, problem: Problem) -> tuple[list[Expression], Floats]:
+    """The terms that read an input, and their signed values on some of the rows."""
+    terms = [(sign, term) for sign, term in signed_terms(expression) if names_in(term)]
+    rows = slice(None, None, 1 + problem.rows // PROBES)
+    columns = {name: problem.columns[name][rows] for name in names_in(expression)}
+    count, unit = len(problem.target[rows]), problem.target_unit.difference
+    values = [sign * evaluate(term, columns, problem.units, unit, count) for sign, term in terms]
+    return [term for _, term in terms], np.reshape(values, (len(terms), count))
+
+
 def cancellation(expression: Expression, problem: Problem) -> float:
     """The logarithm of the factor by which terms outgrow their sum, beyond what is usual.
 
     A line's level is left out, as an input's zero may lie far from its rows.
     """
-    terms = [(sign, term) for sign, term in signed_terms(expression) if names_in(term)]
-    if len(signed_terms(expression)) < 2 or not terms:
-        return 0.0
-    rows = slice(None, None, 1 + problem.rows // PROBES)
-    columns = {name: problem.columns[name][rows] for name in names_in(expression)}
-    count, unit = len(problem.target[rows]), problem.target_unit.difference
-    values = [sign * evaluate(term, columns, problem.units, unit, count) for sign, term in terms]
-    sizes = [
-        each.std() + np.abs(each).mean() / LARGE * (size(term) > 5)
-        for each, (_, term) in zip(values, terms, strict=True)
-    ]
+    if len(signed_terms(expression)) < 2 or not names_in(expression):
+        factors = (each for each in op.operands(expression, op.MULTIPLY) if isinstance(each, Call))
+        sums = [each.arguments[0] for each in factors if each.operator == op.EXP]
+        return sum(cancellation(each, replace(problem, target_unit=ONE)) for each in sums)
+    terms, values = term_values(expression, problem)
+    is_curved = np.array([size(term) > 5 for term in terms])
+    sizes = values.std(axis=1) + np.abs(values).mean(axis=1) / LARGE * is_curved
     ratio = max(sizes) / (LARGE * np.sum(values, axis=0).std() + 1e-300)
     return float(np.log(ratio)) if ratio > 1 else 0.0
 

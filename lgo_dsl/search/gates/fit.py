@@ -12,10 +12,8 @@ from lgo_dsl.families.family import Family
 from lgo_dsl.families.regression import regress
 from lgo_dsl.search.gates.prices import Prices
 from lgo_dsl.search.gates.terms import LABEL, Term, Vocabulary, bases_of
+from lgo_dsl.select.criterion import CANCELLING_NATS, swing_nats
 
-# The log-odds that a term spans, as the scale of a Cauchy prior. Without one, a steep slope would
-# stand in for any rule that separates the classes.
-USUAL_SWING = 10.0
 COLLINEAR = 1e-9  # a term must have at least this share of its variance to itself
 
 
@@ -118,7 +116,7 @@ class SumFitter:
             found, fitted, loss = regress(family, columns, near=self._latest, tolerance=1e-3)
             self._latest, (curvature, errors) = fitted, family.working(fitted)
             swings = np.ptp(columns[1:], axis=1) * found[1:]
-            prior = 2 * float(np.log1p((swings / USUAL_SWING) ** 2).sum())
+            prior = 2 * swing_nats(swings)
             coefficients, root = found[1:] / lengths, np.sqrt(curvature)
             design, lengths = self.scaled(terms, root)
             whitener = _whitener(design)
@@ -128,6 +126,10 @@ class SumFitter:
             fitted = weights @ design / root
             residual = root * (family.target - fitted)
             loss = float(residual @ residual)
+            if self.vocabulary.tame:  # Terms that far outgrow the target cancel one another.
+                prior = (
+                    2 * CANCELLING_NATS * float(np.log(np.maximum(np.abs(weights) / 2, 1)).sum())
+                )
         numbers = len(terms) + sum(len(f.values) for f in bases_of(terms) if f.kind != LABEL)
         prices = self.prices
         score = float(prices.misfit(loss)) + prices.total(terms) + prices.crowding(numbers) + prior

@@ -97,6 +97,11 @@ class ReaderPrices(Prices):
     def dispersion(self, loss: float) -> float:
         return self._dispersion
 
+    def total(self, terms: Sequence[Term]) -> float:
+        """An input's second curve mostly mends the first."""
+        curved = [f.input for f in bases_of(terms) if f.kind > LINEAR]
+        return super().total(terms) + 2 * CURVE * (len(curved) - len(set(curved)))
+
     def discount(self, terms: int) -> float:
         return 0.0
 

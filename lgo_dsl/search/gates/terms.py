@@ -230,15 +230,19 @@ class Vocabulary:
         return bool(0 < squares.max() <= share * squares.sum() < np.inf)
 
     def _is_seen_whole(self, curve: Factor) -> bool:
-        """A peak or a sigmoid needs rows on both sides, and a tame exponential must not grow."""
-        shape, column = self.shape(curve), self.inputs[curve.input]
-        if shape.is_peak:
-            flanks = column[self.values(curve) < 0.5] > curve.values[0]
-            return bool(flanks.any() and not flanks.all())
+        """Whether the rows show what makes it that shape, and not a spike, a line or a step."""
+        shape, values = self.shape(curve), self.values(curve)
         operator = getattr(shape.template, "operator", None)
+        if shape.is_peak:
+            flanks = self.inputs[curve.input][values < 0.5] > curve.values[0]
+            return bool(flanks.any() and not flanks.all() and (values > 0.5).sum() > 2)
         if operator == op.SIGMOID:
-            return bool(self.values(curve).min() < 0.25 and self.values(curve).max() > 0.75)
-        return not (self.tame and operator == op.EXP and curve.values[0] > 0)
+            return bool(values.min() < 0.25 and values.max() > 0.75)
+        if self.tame and operator in (op.EXP, op.DIVIDE):  # It must level off, among the rows.
+            is_midway = (0.2 * values.max() < values) & (values < 0.8 * values.max())
+            is_readable = 0.1 < values.max() <= 1  # A decay from far off needs a huge coefficient.
+            return bool(is_midway.mean() > 0.1 and is_readable)
+        return True
 
     def _can_be_written(self, conditions: list[Factor], curves: list[Factor]) -> bool:
         steps = [factor for factor in conditions if factor.kind == STEP]

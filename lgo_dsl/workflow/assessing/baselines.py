@@ -97,7 +97,7 @@ def _linear(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
 
 def _fitted(estimator: Any, train: Dataset, inputs: Sequence[str]) -> Predictor:
     encode, exposure = _encoder(train, inputs), 1.0 if train.exposure is None else train.exposure
-    weights = train.worths * exposure
+    weights = train.family.prior_weights * exposure
     given = weights if (weights != 1).any() else None
     estimator.fit(encode(train), train.target / exposure, sample_weight=given)
     return lambda rows: _PEERS[train.kind].eta(estimator, encode(rows))

@@ -93,10 +93,14 @@ def search(
 
 
 def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:
-    family = problem.family
-    residual = family.working(problem.predict(choose(search_linear(problem), problem))).residual
-    weights = family.weights / design_effect(problem, residual, groups)
-    return replace(problem, family=replace(family, weights=weights))
+    def deflated(rows_each: float) -> Problem:
+        family = problem.family
+        return replace(problem, family=replace(family, weights=family.weights / rows_each))
+
+    # The pilot counts each group once, lest it fit the groups' errors away.
+    pilot = deflated(problem.rows / len(np.unique(groups)))
+    residual = pilot.family.working(pilot.predict(choose(search_linear(pilot), pilot))).residual
+    return deflated(design_effect(problem, residual, groups))
 
 
 def _fitted(formula: Formula, method: Method, problem: Problem, _: object) -> Found:
