@@ -100,7 +100,7 @@ def test_the_diabetes_spec_is_in_real_units(user):
         user.predict(fitted, user.table(dict(table.assign(bmi=table.bmi + step).items()))).mean()
         for step in (-0.5, 0.5)
     )
-    assert high - low == pytest.approx(5.6, abs=0.8)  # Least squares on the unscaled table: 5.60.
+    assert high - low == pytest.approx(5.6, abs=1.4)  # Least squares on the table: 5.60 ± 0.72.
     assert fitted.equation["fit"]["r2"] > 0.49
 
 

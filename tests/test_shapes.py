@@ -88,3 +88,10 @@ def test_a_size_of_five_has_room_for_a_line(user):
     columns = {"x": X, "z": X[::-1], "y": noisy(500 - 9 * X + 0.3 * X**2 + X[::-1], 1)}
     equation = fit(user, columns, "search = gates; max_size = 5").equation
     assert equation["fit"]["r2"] == pytest.approx(np.corrcoef(X, columns["y"])[0, 1] ** 2, rel=0.01)
+
+
+def test_nine_rows_of_growth_are_a_sigmoid(user, shared):
+    table = pd.read_csv(shared / "data/lab/Rat42.csv")
+    fitted = fit(user, dict(table.items()))
+    certified = 72.462237576 / (1 + np.exp(2.6180768402 - 0.067359200066 * table.x))  # by NIST
+    assert user.predict(fitted) == pytest.approx(certified.to_numpy(), rel=1e-3)

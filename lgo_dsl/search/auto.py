@@ -22,6 +22,7 @@ TIME_SHARE = 0.4  # of the time that is left, for each quick search of several
 MAX_QUICK_EVALUATIONS = 10_000  # A larger budget is evolution's; the others then keep to their own.
 # With more of the null deviance left than this, and fewer rows, evolution mostly finds noise.
 CLEAR_SIGNAL, MANY_ROWS = 0.05, 3_000
+FEW_ROWS, ALL_BUT_EXACT = 100, 1e-8
 
 
 class Method(NamedTuple):
@@ -63,9 +64,15 @@ def _quick_searches(problem: Problem, earlier: Sequence[Expression]) -> list[Exp
 
 
 def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
-    is_clear = problem.loss(earlier[0]) < CLEAR_SIGNAL * null_loss(problem)
-    is_asked = problem.evaluations is not None or problem.dimensionless
-    return _evolve(problem, earlier) if is_clear or is_asked or problem.rows > MANY_ROWS else []
+    null = null_loss(problem)
+    if problem.evaluations is not None or problem.dimensionless or problem.rows > MANY_ROWS:
+        return _evolve(problem, earlier)
+    if problem.rows >= FEW_ROWS:
+        return _evolve(problem, earlier) if problem.loss(earlier[0]) < CLEAR_SIGNAL * null else []
+    # Some odd expression comes near any few rows, so only one that all but meets them counts.
+    if problem.loss(earlier[0]) > CLEAR_SIGNAL / 5 * null:
+        return []
+    return [each for each in _evolve(problem, earlier) if problem.loss(each) < ALL_BUT_EXACT * null]
 
 
 METHODS = {

@@ -76,7 +76,7 @@ def with_noise(
         if shown not in rounds:
             pending = [shown, *(each for each in pending if each != shown)]
             guesses = [each for each in guesses if each != shown]
-        is_borne_out = set(noise.outliers) <= set(shown.outliers)
+        is_borne_out = {*noise.outliers} <= {*shown.outliers} and noise.relative <= shown.relative
         lengths[noise] = not is_borne_out, whole_length(found.best, noise, problem)
     noise = min(rounds, key=lengths.__getitem__)
     return rounds[noise], noise

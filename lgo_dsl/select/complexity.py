@@ -105,7 +105,7 @@ def _is_function(node: Expression) -> bool:
 
 def _cut_nats(problem: Problem) -> float:
     """Noise blurs a cut, so it need not be named to the row."""
-    return max(math.log(problem.rows), 7) / 2 + 1
+    return min(max(math.log(problem.rows), 7) / 2 + 1, math.log(problem.rows))
 
 
 def _condition_nats(condition: Expression, seen: bool, problem: Problem) -> float:

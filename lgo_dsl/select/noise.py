@@ -15,6 +15,7 @@ from lgo_dsl.families.gaussian import Gamma, Gaussian
 from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.refit import refit, slopes_of
+from lgo_dsl.select.complexity import complexity
 from lgo_dsl.select.criterion import description_length, is_exact, null_loss
 
 Errors = Literal["auto", "constant", "relative", "robust"]
@@ -24,6 +25,7 @@ STRONG_EVIDENCE = 5.0  # nats, by which relative errors must beat constant ones
 # deviations of the rest, and the least ratio of that to the next row's, which a heavy tail lacks.
 _OUTLIERS = {"auto": (0.05, 6.0, 1.7), "robust": (0.2, 3.5, 1.0)}
 FEWEST_SOUND_ROWS = 8  # beyond the fitted numbers; fewer cannot show another to be wrong
+FEW_ROWS, INTRICATE = 100, 20.0  # and the nats of a form in one input that no short law takes
 LEVERAGE_ROWS = 5_000  # Among more, no one row draws a fit to itself.
 
 
@@ -73,6 +75,8 @@ def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, error
         slopes = slopes_of(fitted, whole) if few else np.empty((0, problem.rows))
         return Noise(relative, _outliers(whole, whole.predict(fitted), slopes, errors))
 
+    if fitted_under.relative and len(problem.columns) == 1 and _is_contrived(equation, problem):
+        return Noise()
     noise = with_outliers(fitted_under.relative, equation)
     if errors == "robust" or not Gamma.may_replace(problem.family):
         return noise
@@ -81,6 +85,11 @@ def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, error
     if whole_length(fits[noise], noise, problem) <= whole_length(fits[other], other, problem):
         return noise
     return with_outliers(other.relative, fits[other])
+
+
+def _is_contrived(equation: Expression, problem: Problem) -> bool:
+    """Relative errors magnify a curve's faint tails, and few rows cannot settle their shape."""
+    return problem.rows < FEW_ROWS and complexity(equation, problem).nats > INTRICATE
 
 
 def hinges_on(equation: Expression, rows: Sequence[int], problem: Problem) -> bool:

@@ -6,10 +6,13 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from scipy.stats import rankdata
 
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression
+from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.gates.arguments import promising_arguments
 from lgo_dsl.search.gates.candidates import WIDE, Candidates
@@ -29,6 +32,7 @@ REGROWTH_FITS = 2_000  # fits that may go to regrowing what looks doubtful
 TRIED_MOVES, TRIED_SHAPES, LONE_CURVES = 8, 4, 5
 HOPEFUL = 25  # how much worse a move may look before it is settled, and still be tried
 LONG, TERM_ROOM = 150, 25  # nodes
+UNEVEN = 20.0  # the chi-squared at which the size of residuals plainly follows an input
 SIZE_SLACK = 1.3  # a sum gets shorter as its junk is pruned and its rules are joined
 
 
@@ -46,7 +50,8 @@ def search_gates(problem: Problem, tame: bool = False) -> list[Expression]:
     if fitter.rows < problem.rows:
         fitter = _fitter(Vocabulary(problem, like=fitter.vocabulary))
         fit = settle(fitter, fitter.fit(fit.terms))
-    fit = fit_knobs(fitter, without_noisy_gates(fitter, fit), 50, tolerance=1e-12)
+    fit = without_noisy_gates(fitter, _pruned_under_uneven_noise(fitter, fit))
+    fit = fit_knobs(fitter, fit, 50, tolerance=1e-12)
     return list(_shorter_and_shorter(fitter, rules_of(fitter, fit)))
 
 
@@ -73,6 +78,29 @@ def project(problem: Problem, reference: Reference) -> list[Expression]:
 
 def _fitter(vocabulary: Vocabulary) -> SumFitter:
     return SumFitter(vocabulary, Prices(vocabulary))
+
+
+def _pruned_under_uneven_noise(fitter: SumFitter, fit: SumFit) -> SumFit:
+    """Where the noise grows with some input, gates must pay with each row weighed by its own."""
+    vocabulary, family = fitter.vocabulary, fitter.vocabulary.problem.family
+    if family.link or fit.loss < SOLVED or not any(map(vocabulary.is_gate, bases_of(fit.terms))):
+        return fit
+    sizes = np.log(fit.residual**2 + 0.01 * np.mean(fit.residual**2))
+    ranks = rankdata([vocabulary.inputs[index] for index in vocabulary.cuttable], axis=1)
+    rank = max(ranks / fitter.rows - 0.5, key=lambda each: abs(each @ (sizes - sizes.mean())))
+    if np.corrcoef(rank, sizes)[0, 1] ** 2 * family.count < UNEVEN:
+        return fit
+    columns = np.array([np.ones(fitter.rows), rank, rank**2, rank**3])
+    variances = np.exp(regress(Gaussian(sizes, family.weights), columns).fitted)
+    even = Gaussian(
+        family.target, family.weights, family.prior_weights / family.weights / variances
+    )
+    weighed = _fitter(Vocabulary(replace(vocabulary.problem, family=even), like=vocabulary))
+    kept = without_noisy_gates(weighed, settle(weighed, weighed.fit(fit.terms))).terms
+    has_fewer = sum(map(vocabulary.is_gate, bases_of(kept))) < sum(
+        map(vocabulary.is_gate, bases_of(fit.terms))
+    )
+    return fitter.fit(kept) if has_fewer else fit
 
 
 def _with_arguments(fitter: SumFitter, fit: SumFit) -> tuple[SumFitter, SumFit]:
