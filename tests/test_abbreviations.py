@@ -152,3 +152,9 @@ def test_a_rate_with_its_factor_is_accepted(user):
     anchors = "anchor w > 2 * pi * 5 [Hz]\nanchor w > 0.3 [krpm]\nanchor w / (2 * pi) > 5 [Hz]"
     checked = user.output("check", user.write("spec.lgo", RATES + anchors))
     assert checked.count("w > 31.4159 rad/s") == 2
+
+
+def test_a_header_in_radians_is_not_taken_for_hertz(user):
+    user.table({"w [rad/s]": [1, 2, 3], "y": [1, 2, 4]})
+    spec = 'data "data.csv"\ninput w: [Hz]\ntarget y\nmodel m { }'
+    assert "says [rad/s], but 'w' is in [Hz]" in user.refusal(spec)

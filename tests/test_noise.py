@@ -135,3 +135,10 @@ def test_what_is_no_count_is_refused(user, count, exposure, message):
     user.table({"x": [1, 2, 3, 4], "t": [1, 1, exposure, 1], "n": [0, 1, count, 4]})
     spec = 'data "data.csv"\ninput x\ninput t\ntarget n: count { exposure = t }\nmodel m { }'
     assert message in user.refusal(spec, "run")
+
+
+def test_a_bound_holds_whichever_noise_is_tried(user):
+    y = 3 * (X + 1) ** 2.5 + np.random.default_rng(0).normal(0, 0.3, 200)
+    extra = "param a\nparam b { max = 2.49 }"
+    fitted = fit(user, {"x": X, "y": y}, "formula = a * (x + 1)^b", extra=extra)
+    assert fitted.params["b"] == 2.49

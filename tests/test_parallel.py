@@ -21,7 +21,7 @@ SPEC = """
 data random(200) { noise = 0.05 }
 input x in 0..2
 input z in 1..3
-target y = bessel(x * z) + 1 / z
+target y = bessel(x * z) + 1 / z { errors = constant }
 model m {
     search = evolve; operators = +, *, /, bessel
     evaluations = 1500; islands = 2; seeds = 1..4

@@ -1,6 +1,6 @@
 """From a method's proposals to one equation, with the noise that goes with it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from lgo_dsl.expression import elementary as op
@@ -25,12 +25,15 @@ from lgo_dsl.select.noise import (
 )
 
 MOST_ROUNDS = 3
-SETTLED = 1e-3  # of the null deviance: a form that leaves less needs no search under other weights
+SETTLED = 1e-3  # of the null deviance
 
 
 def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise]:
-    def quickly(posed: Problem, earlier: Sequence[Expression]) -> Found:
-        found = [*method.quick(posed, earlier), *earlier]
+    def quickly(posed: Problem, earlier: Found | None) -> Found:
+        known = [refitted(earlier.best, posed)] if earlier else []
+        if earlier and is_settled(known[0], posed):
+            return Found(known[0], (*known, *earlier.others))
+        found = [*method.quick(posed, known), *known]
         return Found(choose(found, posed), tuple(found))
 
     if problem.family.link:
@@ -52,7 +55,7 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
 
 
 def with_noise(
-    fit: Callable[[Problem, Sequence[Expression]], Found], problem: Problem, errors: Errors
+    fit: Callable[[Problem, Found | None], Found], problem: Problem, errors: Errors
 ) -> tuple[Found, Noise]:
     """Fit under each noise that the residuals suggest, and keep the shortest description."""
     guesses, rounds = first_guesses(problem, errors), dict[Noise, Found]()
@@ -66,12 +69,9 @@ def with_noise(
             and not hinges_on(found.best, noise.outliers, problem)
         ):
             continue  # The last fit has not bent to these rows, and its residuals clear them.
-        earlier = [refitted(each.best, posed) for each in rounds.values()]
-        if earlier and not noise.outliers and posed.loss(earlier[-1]) < SETTLED * null_loss(posed):
-            found = replace(found, best=earlier[-1], others=(earlier[-1], *found.others))
-        else:
-            found = fit(posed, earlier)
-        rounds[noise] = found
+        # A form that was found with the outliers may have bent to them.
+        earlier = None if noise.outliers or not rounds else found
+        rounds[noise] = found = fit(posed, earlier)
         shown = diagnosed(found.best, noise, problem, errors)
         if shown not in rounds:
             pending = [shown, *(each for each in pending if each != shown)]
@@ -80,6 +80,11 @@ def with_noise(
         lengths[noise] = not is_borne_out, whole_length(found.best, noise, problem)
     noise = min(rounds, key=lengths.__getitem__)
     return rounds[noise], noise
+
+
+def is_settled(equation: Expression, problem: Problem) -> bool:
+    """Whether it fits so closely that other weights call for no new search."""
+    return problem.loss(equation) < SETTLED * null_loss(problem)
 
 
 def _with_own_parameters(problem: Problem, equation: Expression) -> Problem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from lgo_dsl.expression.tree import (
     Role,
     Variable,
     fold,
+    map_numbers,
     substitute,
 )
 from lgo_dsl.papers.deng.guards import plainest_form
@@ -67,7 +69,7 @@ class Folder:
     def equation(self, tree: Expression) -> Expression | None:
         """None if it is too long to be a formula, or has no finite value on some row."""
         with np.errstate(all="ignore"):
-            part = self._fold(tree, self._inputs)
+            part = self._fold(map_numbers(tree, lambda n: replace(n, role=Role.REAL)), self._inputs)
         if part.size > MAX_FORMULA_NODES - 4:  # The target's unit takes four more.
             return None
         equation = self._space.in_target_unit(part.expression)
@@ -85,7 +87,7 @@ class Folder:
         arguments, bound = [part.values for part in parts], operator.bind(parts)
         values = np.broadcast_to(apply(operator, arguments, "numpy"), self._rows).astype(float)
         if np.isfinite(values[0]) and (values == values[0]).all():
-            return _Part(Number(float(values[0])), values, 1)
+            return _Part(Number(float(values[0]), role=Role.REAL), values, 1)
         if line := self._line(parts, values):
             return self._on_line(line)
         if form := plainest_form(operator, arguments):
@@ -150,7 +152,7 @@ def _natural_forms(
     for role, part, unit, power in zip(operator.roles, parts, units, powers, strict=True):
         value = float(part.values[0])
         value = origin + value * step if role is Role.THR else value * abs(step) ** float(power)
-        arguments.append(feature.leaf if role is Role.FEAT else Number(value, unit))
+        arguments.append(feature.leaf if role is Role.FEAT else Number(value, unit, role))
     gate = operator(*arguments)
     if result == ONE:
         yield from [gate, op.SUBTRACT(Number(1.0), gate)][: 1 + complement]

@@ -36,7 +36,7 @@ def search_published(problem: Problem) -> Found:
     folded = [folder.equation(each) for each in ranked]
     equations = [each for each in folded if each]
     earlier = (folder.equation(each.expression(operators)) for each in reversed(champions))
-    mean = Number(float(problem.target.mean()), problem.target_unit)
+    mean = Number(float(problem.target.mean()), problem.target_unit, Role.REAL)
     best = equations[0] if equations else next(filter(None, earlier), mean)
     if not folded[0]:
         notes.append("the top-ranked tree is too long for a formula, so a later one is reported")

@@ -7,7 +7,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats, compute
-from lgo_dsl.expression.tree import Expression, Level, Number, Variable
+from lgo_dsl.expression.tree import Expression, Level, Number, Role, Variable
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.units.unit import ONE, Unit
 
@@ -24,9 +24,9 @@ class Feature(NamedTuple):
 
     def scaled(self, value: Expression, origin: float, step: float) -> Expression:
         """(value - origin) / step, a plain number, for a value in this feature's unit."""
-        pair = value, Number(origin, self.unit)
+        pair = value, Number(origin, self.unit, Role.REAL)
         distance = op.SUBTRACT(*(pair if step > 0 else pair[::-1]))
-        return op.DIVIDE(distance, Number(abs(step), self.unit.difference))
+        return op.DIVIDE(distance, Number(abs(step), self.unit.difference, Role.REAL))
 
     @property
     def z_score(self) -> Expression:
@@ -67,8 +67,8 @@ class Space:
         target, unit = self.problem.target, self.problem.target_unit
         if not unit.dimension:
             return expression
-        spread = op.MULTIPLY(Number(float(target.std()), unit.difference), expression)
-        return op.ADD(Number(float(target.mean()), unit), spread)
+        spread = op.MULTIPLY(Number(float(target.std()), unit.difference, Role.REAL), expression)
+        return op.ADD(Number(float(target.mean()), unit, Role.REAL), spread)
 
 
 def _levels(name: str, column: Floats) -> list[Variable | Level]:

@@ -10,6 +10,7 @@ from scipy.stats import iqr, rankdata
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats, apply, compute
+from lgo_dsl.expression.derivatives import differentiate
 from lgo_dsl.expression.dimensions import UnitClash, learned_units, unit_of
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.probing import step_limit
@@ -67,15 +68,9 @@ class Shape:
 
     def slopes(self, column: Floats, knobs: Sequence[float]) -> Floats:
         """By each knob: (knobs, rows)."""
-        out = []
-        for at, knob in enumerate(self.knobs):
-            step = 1e-6 * (knobs[at] if knob.role is Role.POS else knob.scale)
-            up, down = (
-                self.values(column, [*knobs[:at], knobs[at] + s, *knobs[at + 1 :]])
-                for s in (step, -step)
-            )
-            out.append((up - down) / (2 * step))
-        return np.nan_to_num(out)
+        given = {str(index): value for index, value in enumerate(knobs)}
+        slopes = differentiate(self._lowered, {INPUT.name: column, **given}, given)[1]
+        return np.array([each + 0 * column for each in slopes.values()])
 
     def expression(self, argument: Expression, knobs: Sequence[float]) -> Expression:
         numbers = {

@@ -13,7 +13,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.language.headers import header_unit, pint_unit
 from lgo_dsl.spec import Column
 from lgo_dsl.units.molar import by_molar_mass
-from lgo_dsl.units.traps import misleading
+from lgo_dsl.units.traps import lacks_two_pi, misleading
 from lgo_dsl.units.unit import Unit, conversion, convert
 
 
@@ -44,9 +44,10 @@ def _converted(values: Floats, given: Unit, column: Column) -> Floats:
     unit, mass = column.unit, column.molar_mass
     if mass and (factor := by_molar_mass(1, given, unit, mass.value, mass.unit)):
         return values * factor
-    if given.dimension != unit.dimension or misleading(given, unit):
+    trap = misleading(given, unit) or lacks_two_pi(given, unit)
+    if given.dimension != unit.dimension or trap:
         clash = f"the quantity is {given.describe()}, and the column {unit.describe()}"
-        raise InputError(misleading(given, unit) or clash)
+        raise InputError(trap or clash)
     if conversion(given, unit) == (1, 0):
         return values
     # Each as a literal is converted, so that a value on a cut stays on it.
@@ -65,7 +66,8 @@ def check_header_unit(table: Table, header: str, column: Column) -> None:
     same_kind = stated.dimension == column.unit.dimension
     factor = conversion(stated, column.unit)[0] if same_kind else 0
     same_zero = stated.offset == column.unit.offset or column.unit.is_difference
-    if (abs(factor - 1) > 1e-6 or not same_zero) and (same_kind or found.is_sure):
+    differs = abs(factor - 1) > 1e-6 or not same_zero or lacks_two_pi(stated, column.unit)
+    if differs and (same_kind or found.is_sure):
         raise InputError(
             f"the header '{header}' in {table.file} says [{stated}], but '{column.name}' is in "
             f"[{column.unit}]; declare the unit that the numbers are in"

@@ -17,9 +17,11 @@ from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.formula import fit_formula
 from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.refit import settled
+from lgo_dsl.fit.system import System
 from lgo_dsl.papers.deng.search import search_published
 from lgo_dsl.search.auto import METHODS, Method, propose
-from lgo_dsl.search.finding import find, with_noise
+from lgo_dsl.search.finding import find, is_settled, with_noise
 from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.linear import search_linear
@@ -103,9 +105,13 @@ def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:
     return deflated(design_effect(problem, residual, groups))
 
 
-def _fitted(formula: Formula, method: Method, problem: Problem, _: object) -> Found:
+def _fitted(formula: Formula, method: Method, problem: Problem, earlier: Found | None) -> Found:
     if not formula.holes:
         return Found(fit_formula(problem, formula.system).equation)
+    if earlier:
+        known = settled(System.of(earlier.best, formula.system.parameters), problem).equation
+        if is_settled(known, problem):
+            return replace(earlier, best=known)
     whole = fill_holes(problem, formula.system, formula.holes, partial(propose, method)).equation
     note = f"with its holes filled, the formula has size {size(whole)}, over max_size"
     return Found(whole, notes=(note,) if size(whole) > problem.max_size else ())
