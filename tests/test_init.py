@@ -113,7 +113,7 @@ def test_the_power_plants_output_falls_with_temperature(user, shared):
     _, path, predicted = fit_as_saved(
         user, shared, "Folds5x2_pp.xlsx", "PE", "search=gates", "inputs=AT"
     )
-    frame = pd.read_excel(path)
+    frame = pd.read_excel(path, engine="openpyxl")
     line = np.polyval(np.polyfit(frame.AT, frame.PE, 1), frame.AT)
     assert np.corrcoef(predicted, line)[0, 1] > 0.99
     assert np.mean((predicted - frame.PE) ** 2) <= np.mean((line - frame.PE) ** 2) + 1e-6

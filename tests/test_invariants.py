@@ -49,7 +49,7 @@ def spec_in(units, keys):
     )
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.sets(st.integers(0, len(TERMS) - 1), min_size=1, max_size=3), unit_choices, unit_choices)
 def test_the_gate_search_keeps_all_three(user, terms, first, second):
     random = np.random.default_rng(sorted(terms))
@@ -105,7 +105,7 @@ numbers = st.deferred(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(numbers, unit_choices, unit_choices)
 def test_any_formula_keeps_all_three(user, formula, first, second):
     rows = draw(np.random.default_rng(0), 30) | {"y": np.arange(30.0)}

@@ -180,7 +180,7 @@ def test_a_full_disk_is_named_and_loses_no_finished_search(user, monkeypatch):
     assert (outcome.status, "No space left on device" in outcome.err) == (2, True)
     kept = sorted(path.name for path in Path("runs/spec", checkpoints.CHECKPOINT).iterdir())
     assert kept == ["1-1-1.txt", "1-2-1.txt", "origin.txt"]
-    assert "x > 25.5" in user.output("run", "spec.lgo", "--resume")
+    assert "(x > 25)" in user.output("run", "spec.lgo", "--resume")
 
 
 def test_a_fault_in_a_search_comes_back_with_its_place(user):

@@ -55,8 +55,9 @@ def _factors(columns: list[Codes]) -> list[Codes]:
     rows, factors, cells = len(columns[0]), list[Codes](), 1
     same = np.zeros(rows, np.intp)
     for column in (codes_of(columns[0]), *sorted(map(codes_of, columns[1:]), key=np.max)):
-        # A column with a value for each row is a measurement, and no category.
-        if column.max() + 1 < rows and (finer := _both(same, column)).max() > same.max():
+        if (finer := _both(same, column)).max() > same.max():
+            if column.max() + 1 == rows:  # A measurement parts the rows, and no category.
+                return []
             same, cells = finer, cells * int(column.max() + 1)
             factors.append(column)
     return factors if len(factors) > 1 and cells <= ALLOWANCE * rows else []
