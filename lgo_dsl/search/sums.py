@@ -12,8 +12,10 @@ from lgo_dsl.expression.terms import signed_terms, sum_of
 from lgo_dsl.expression.tree import Call, Expression, Number, Role
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.search.gates.prices import SOLVED
 from lgo_dsl.search.gates.search import gates_apply, lone_curves, project, search_gates
 from lgo_dsl.search.working import working_problem
+from lgo_dsl.select.criterion import null_loss
 from lgo_dsl.select.noise import refitted
 from lgo_dsl.select.reference import Reference
 from lgo_dsl.select.smoothers import spans_a_wide_range
@@ -26,15 +28,12 @@ REFITTED = 3  # of each scale's sums, the longest first
 
 def search_sums(problem: Problem, earlier: Sequence[Expression] = ()) -> list[Expression]:
     family = problem.family
-    products = []
-    if _has_factors(problem):
-        logs = _in_logs(problem)
-        products = _refitted(
-            [_as_product(each, problem) for each in search_gates(logs, tame=True)], problem
-        )
     is_direct = family.link or family.is_least_squares
+    sums = search_gates(problem) if is_direct else []
+    is_solved = sums and problem.loss(sums[0]) < SOLVED * null_loss(problem)
+    products = _products(problem) if _has_factors(problem) and not is_solved else []
     working = problem if is_direct else working_problem(problem, [*earlier, *products])
-    sums = search_gates(working)
+    sums = sums or search_gates(working)
     curves = lone_curves(working) if len(problem.units) <= 2 and problem.rows <= FEW_ROWS else []
     if not is_direct:
         sums, curves = _refitted(sums, problem), _refitted(curves, problem)
@@ -53,6 +52,11 @@ def projections(problem: Problem, reference: Reference) -> list[Expression]:
         on_logs = project(logs, replace(reference, family=logs.family))
         found += _refitted([_as_product(each, problem) for each in on_logs], aimed)
     return found
+
+
+def _products(problem: Problem) -> list[Expression]:
+    logarithms = search_gates(_in_logs(problem), tame=True)
+    return _refitted([_as_product(each, problem) for each in logarithms], problem)
 
 
 def _has_factors(problem: Problem) -> bool:
