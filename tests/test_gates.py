@@ -157,3 +157,15 @@ def test_no_choice_looks_at_a_held_out_row(user):
     after = user.run(spec).model["runs"][0]
     assert after["equation"] == before["equation"]
     assert after["test"] != before["test"]
+
+
+@pytest.mark.parametrize("seed", [4, 7, 8])
+def test_a_step_in_a_few_hundred_outcomes_is_not_blurred_into_a_curve(user, seed):
+    random = np.random.default_rng(seed)
+    first, second, *decoys = random.normal(size=(5, 400))
+    x, z = np.exp(0.5 * first), 0.4 * first + 0.9 * second
+    cut = np.quantile(x, random.uniform(0.2, 0.8))
+    y = random.random(400) < 1 / (1 + np.exp(0.75 - 1.5 * (x > cut) - 0.5 * z))
+    user.table({"x": x, "z": z, **dict(zip("abd", decoys, strict=True)), "y": 1 * y})
+    (gate,) = search(user, "input *", ": binary", data='"data.csv"').equation["gates"]
+    assert (gate["argument"], gate["threshold"]) == ("x", pytest.approx(cut, abs=0.06))

@@ -36,7 +36,9 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     ]
     shrunken = projections(replace(problem, shape_operators=tuple(shapes)), reference)
     nearest = choose([best, *others, *shrunken], problem, reference)
-    plain = choose([best, refitted(nearest, problem)], problem, reference)
+    if _is_better_rule(best, form := refitted(nearest, problem), problem):
+        return Found(best, tuple(front_of(others, problem)))
+    plain = choose([best, form], problem, reference)
     margin = LEAST_GAIN + LEAST_SHARE * reference.family.null_deviance / reference.dispersion
     margins = {nearest: margin + LEAST_GAIN, plain: margin, best: 0.0}
     chosen = min(margins, key=lambda each: expected_loss(each, problem, reference) + margins[each])
@@ -46,12 +48,26 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     return Found(chosen, tuple(front), shrunken=chosen in shrunken and chosen != plain)
 
 
+def _has_cut(equation: Expression) -> bool:
+    return any(each.role is Role.THR for each in learned_in(equation))
+
+
+def _is_better_rule(best: Expression, other: Expression, problem: Problem) -> bool:
+    """Outcomes under a link say so little that a reference blurs a real step into a curve.
+
+    So a cut stays where it fits the rows better than the other form, with no more numbers.
+    """
+    has_no_more = len(list(learned_in(best))) <= len(list(learned_in(other)))
+    is_rule = bool(problem.family.link) and _has_cut(best)
+    return is_rule and has_no_more and problem.loss(best) < problem.loss(other)
+
+
 def _reference(best: Expression, problem: Problem) -> Reference | None:
     if not has_use_for_reference(problem) or problem.out_of_time:
         return None
     left = problem.loss(best) / null_loss(problem)
     if problem.family.link:  # A few rows are easily parted by a plane, but not by a rule.
-        if left < RULE_LIKE and any(each.role is Role.THR for each in learned_in(best)):
+        if left < RULE_LIKE and _has_cut(best):
             return None
     elif left < (LAW_LIKE if problem.rows < FEW_ROWS else PRECISE):
         return None
