@@ -132,20 +132,27 @@ model m { }
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("anchor w > 5 [Hz]", "2π"),
-        ("anchor f > 0.3 [krpm]", "2π"),
-        ("anchor n > 0.005 [kHz]", "2π"),
         ("anchor abs(w) > 300 [bpm]", "2π"),
         ("anchor feed > 1.5 [mm]", "2π"),
         ("let s = w + f", "2π"),
         ("let s: [Hz] = w", "2π"),
-        ("input v: [deg/s] in 1 [Hz]..2 [Hz]", "2π"),
-        ("model g { formula = lgo_hard(w, b = 5 [Hz]) }", "2π"),
         ("anchor r > 1 [AU]", "[au]"),
     ],
 )
 def test_turns_are_never_taken_for_radians(user, line, cause):
     assert cause in user.refusal(RATES + line)
+
+
+@pytest.mark.parametrize(
+    ("anchor", "read"),
+    [
+        ("w > 5 [Hz]", "w > 31.4159 rad/s"),
+        ("f > 0.3 [krpm]", "f > 5 Hz"),
+        ("n > 0.005 [kHz]", "n > 0.3 krpm"),
+    ],
+)
+def test_a_stated_rate_counts_a_cycle_as_a_turn(user, anchor, read):
+    assert read in user.output("check", user.write("spec.lgo", f"{RATES}anchor {anchor}"))
 
 
 def test_a_rate_with_its_factor_is_accepted(user):

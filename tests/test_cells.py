@@ -198,6 +198,14 @@ def test_real_rows_are_not_taken_for_totals():
     assert [each for each in tables if summary_rows(from_columns("f", each).columns)] == []
 
 
+def test_a_row_near_the_means_of_related_columns_is_kept():
+    dose = np.r_[np.linspace(1.03, 9.38, 38).round(2), 5.2, 5.13]
+    y = (2 * dose + 1 + np.resize([0.11, -0.07, -0.1, 0.13], 40)).round(2)
+    y[38] = 11.4
+    assert [np.delete(each, 38).mean().round(1) for each in (dose, y)] == [5.2, 11.4]
+    assert summary_rows(from_columns("f", {"dose": dose, "y": y}).columns) == {}
+
+
 def test_empty_rows_keep_their_places_when_asked(user):
     path = user.folder / user.write("data.csv", "a,b,c\n,,\n30,1000,N\n,,\n\n70,1000,N\n,,\n")
     lines = [list(read_table(path, Dialect(), ["a"], keep).lines) for keep in (True, False)]

@@ -190,6 +190,53 @@ def test_text_in_a_numbers_cell_is_no_gap_to_fill(user, run_postgres):
         user.exported_python(fitted, {"Glucose [mmol/L]": cells})
 
 
+NOTATIONS = {
+    "commas": ("", {"12,5": 12.5, "-0,25": -0.25, "3": 3}, "x"),
+    "points": ("", {"1.200,5": 1200.5, "1.300": 1300, "7,25": 7.25}, "1.2,3"),
+    "spaces": ("", {"1\u00a0200,5": 1200.5, "12,50 €": 12.5, "−3,5": -3.5}, "1 2"),
+    "money": ("", {"$12.50": 12.5, "$1,200.00": 1200, "($3.25)": -3.25, "-$4": -4}, "$12,5"),
+    "units": (": [mg]", {"12 mg": 12, "0.5 g": 500, "7mg": 7, "3": 3}, "2 kg"),
+    "degrees": (": [degC]", {"37 °C": 37, "212 °F": 100, "20": 20}, "300 K"),
+    "limits": ("", {"<0.5": 0.25, "1.5": 1.5, ">90": 90}, "<=2"),
+    "clocks": (": [h]", {"1:30:00": 1.5, "8:30 PM": 20.5, "12:15 AM": 0.25, "26:45": 26.75}, "1:x"),
+}
+
+
+@pytest.fixture(scope="module")
+def notations(tmp_path_factory):
+    """For each: the run, its cells with one that it cannot read, and their numbers."""
+    with pytest.MonkeyPatch.context() as patch:
+        user, runs = User(tmp_path_factory.mktemp("notation"), patch), {}
+        for name, (unit, cells, other) in NOTATIONS.items():
+            user.write("data.csv", "x ;y\n" + "".join(f"{c};{len(c)}\n" for c in cells))
+            fitted = user.run(f"""
+                data "data.csv" {{ detection_limit = half }}
+                input x{unit}
+                target y{unit}
+                model m {{ formula = x; seeds = 1; test = 0 }}""")
+            assert user.predict(fitted) == pytest.approx([*cells.values()])
+            runs[name] = fitted, {"x ": [*cells, other]}, [*cells.values(), NAN]
+        return runs
+
+
+@pytest.mark.parametrize("name", NOTATIONS)
+def test_numbers_are_read_as_the_fitted_table_wrote_them(user, notations, run_postgres, name):
+    fitted, columns, right = notations[name]
+    for engine, values in by_every_engine(user, fitted, columns, run_postgres).items():
+        assert values == pytest.approx(right, nan_ok=True), engine
+    for engine, values in by_every_engine(user, fitted, {"x ": [1.234]}, run_postgres).items():
+        assert values == pytest.approx([1.234]), engine
+
+
+@needs("soffice")
+def test_excel_reads_numbers_as_the_fitted_table_wrote_them(user, notations):
+    times = [Shown(1.5 / 24, each) for each in ("h:mm:ss", "[h]:mm", "h:mm AM/PM")]
+    cases = [*notations.values(), (notations["clocks"][0], {"x": times}, [1.5] * 3)]
+    sheets = [(export(opened(run.folder), None, None, "excel"), cells) for run, cells, _ in cases]
+    for values, (_, cells, right) in zip(run_excel(*sheets), cases, strict=True):
+        assert values == pytest.approx(right, nan_ok=True), cells
+
+
 @pytest.mark.parametrize("policy", ["drop", "median"])
 def test_dates_count_from_the_origin_that_is_printed(user, run_postgres, policy):
     write_table({"Date": ["25/03/2021", "27/03/2021", "09/04/2021"], "y": [1, 2, 3]}, "data.csv")

@@ -12,10 +12,11 @@ LONGEST = 60
 FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # East Asian forms of ASCII
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|[SDN][EKO]K|kr|zł)"
+DIGITS = r"[+−-]?[.,]?[0-9](?:[0-9.,\s'’]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?"
 _DOTTED_DATE = re.compile(r"[0-9]{1,4}\. ?[0-9]{1,2}\. ?[0-9]{1,4}\b")
 _NUMBER = re.compile(
     rf"(?P<limit>[<>]=?|[≤≥])?\s*(?P<sign>[+−-])?(?P<before>{_CURRENCY})?\s*"
-    r"(?P<digits>[+−-]?[.,]?[0-9](?:[0-9.,\s'’]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)\s*"
+    rf"(?P<digits>{DIGITS})\s*"
     rf"(?:(?P<after>{_CURRENCY})|(?P<unit>(?:[%‰°℃℉]|/?[^\W\d_]).*))?"
 )
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lgo_dsl.data.affixes import split_number
+from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.data.numbers import UNREADABLE, Convert, NumberReader, cause_of
 from lgo_dsl.data.numerals import MISSING_LABELS, MISSING_NUMBERS, distinct, is_text
 from lgo_dsl.data.table import Table
@@ -35,6 +36,9 @@ class CellReader:
         self._samples: dict[int, Counter[str]] = {}
         self.first_faults: dict[str, str] = {}  # by the column's name
         self.negatives: dict[str, str] = {}  # the label beside a column's `positive`
+        self.notations: dict[
+            str, NumberNotation
+        ] = {}  # of the columns that hold more than plain digits
         self.notices: list[Notice] = []
 
     def read(
@@ -60,6 +64,10 @@ class CellReader:
             if any(UNREADABLE in text or "is no date" in text for text in shown):
                 shown.append('mend them, or list them in the data block: missing_values = "..."')
             raise InputError("\n".join(shown))
+        notations = {each.name: numbers.notation(each) for each in numeric}
+        self.notations |= {
+            name: each for name, each in notations.items() if each != NumberNotation()
+        }
         return values
 
     def sample(self, index: int) -> Counter[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.data.splits import split
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import evaluate
@@ -61,8 +62,9 @@ class Dataset:
     grouping: Grouping | None = None  # of all the rows that are used
     table_rows: NDArray[np.intp] | None = None  # each row's place in the table
     lines: NDArray[np.intp] | None = None  # and its line in the file
-    headers: tuple[str, ...] = ()  # all of the table's
+    headers: tuple[str, ...] = ()  # all of the table's, stray spaces and all
     negatives: Mapping[str, str] = field(default_factory=dict)  # the label beside each `positive`
+    notations: Mapping[str, NumberNotation] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:

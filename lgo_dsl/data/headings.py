@@ -26,6 +26,7 @@ class Header:
     names: tuple[Names, ...] = ()
     matches: int = 0  # how many of the wanted headers it holds
     is_sought: bool = False  # whether any header was wanted
+    written: tuple[str, ...] = ()  # its cells as they stand
 
     @property
     def cells(self) -> int:
@@ -45,14 +46,16 @@ def find_header(
     rows: Iterable[Row], skip: int, wanted: Sequence[str], regular: bool = False
 ) -> Header:
     """The header with most of the wanted ones. If `regular`, the next row must be as wide."""
-    head: list[list[str]] = []
+    written: list[list[str]] = []
     with suppress(InputError):  # Then the separator is another, or `gather` names the fault.
         for _, row in islice(rows, skip, skip + SEARCHED_ROWS + ROWS_BELOW):
-            head.append([cell.strip() for cell in row])
+            written.append(row)
+    head = [[cell.strip() for cell in row] for row in written]
     keys, found = set(map(header_key, wanted)), [Header(skip, (), 0, bool(wanted))]
     for index, names in _candidates(head, regular):
         answers = {key for each in names for name in each if name for key in header_keys(name)}
-        found.append(Header(skip + index, tuple(names), len(keys & answers), bool(wanted)))
+        fit = len(keys & answers), bool(wanted)
+        found.append(Header(skip + index, tuple(names), *fit, tuple(written[index])))
     best = max(found, key=lambda header: header.fitness)
     return _with_units(best, head[best.index - skip + 1 :][:ROWS_BELOW])
 

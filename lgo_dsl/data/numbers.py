@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lgo_dsl.data import dates
 from lgo_dsl.data.affixes import Affix, strip_affixes
+from lgo_dsl.data.notation import NumberNotation, notation_of
 from lgo_dsl.data.numerals import Numerals, distinct, doubtful, is_text, shown_by
 from lgo_dsl.data.table import Table
 from lgo_dsl.errors import InputError
@@ -78,6 +79,22 @@ class NumberReader:
             spellings, places = distinct(cells.take(rest))
             values[rest] = np.array([_length(each, column.unit) for each in spellings])[places]
         return values, waived, causes
+
+    def notation(self, column: Column) -> NumberNotation:
+        """Of a column that has been read without a fault."""
+
+        def line(affix: Affix) -> tuple[float | None, float]:
+            try:
+                ends = self._in_unit(np.array([0.0, 1.0]), affix.unit, affix.unit, column)
+                zero, one = (ends * self._limit_factor(affix.limit)).tolist()
+            except InputError:  # The cell is one of the `missing_values`.
+                return None, 0.0
+            return (None, 0.0) if np.isnan(one) else (one - zero, zero)
+
+        if column.name not in self._stripped:
+            return NumberNotation()
+        seconds = column.unit.scale if is_time(column.unit) else None
+        return notation_of(self._cells[column.name], self._numerals, line, seconds)
 
     def _code(self, declared: str) -> float:
         stated = Numerals().value(declared)

@@ -17,7 +17,7 @@ from lgo_dsl.expression.compute import Floats
 Mask = NDArray[np.bool_]
 
 COLUMNS_TRIED, LABEL_COLUMNS, SAMPLED_ROWS = 8, 3, 50
-FEWEST_ROWS = 3
+FEWEST_ROWS, RELATED_ROWS = 3, 2_000
 COINCIDENCE = 1e-3  # Above this chance of arising among real rows, a match is no evidence.
 
 _SUMMARY = (
@@ -116,8 +116,9 @@ def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> 
     ends = np.maximum.accumulate(np.where(found | worded, np.arange(rows) + 1, 0))
     since = np.r_[0, ends[:-1]]  # where the rows begin that a subtotal would cover
     chance, (telling, agreeing, filled) = np.ones(rows), np.zeros((3, rows))
-    for values in columns:
-        each = _chances(np.where(found, np.nan, values), alive, since[alive], marked[alive])
+    columns = [np.where(found, np.nan, values) for values in columns]
+    for values, share in zip(columns, _own_shares(columns), strict=True):
+        each = _chances(values, share, alive, since[alive], marked[alive])
         chance[alive] *= np.where(np.isnan(each), 1, each)
         telling[alive] += each < 1
         agreeing[alive] += ~np.isnan(each)
@@ -133,8 +134,27 @@ def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> 
     return np.isin(np.arange(rows), alive) & is_sure & (worded | (2 * agreeing > filled))
 
 
+def _own_shares(columns: list[Floats]) -> Iterator[float]:
+    """The share of each column's spread that the earlier ones leave unexplained.
+
+    A row that is near the mean of one column is near that of any column that follows it. Ranks
+    are used, since a row of totals would make any two columns seem related.
+    """
+    some = [each[:: 1 + len(each) // RELATED_ROWS] for each in columns]
+    basis = np.empty((0, len(some[0]) if some else 0))
+    for values in some:
+        known, centred = ~np.isnan(values), np.zeros(len(values))
+        _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        centred[known] = (counts.cumsum() - counts / 2)[places] - known.sum() / 2
+        left = centred - basis @ centred @ basis
+        length = float(np.linalg.norm(left))
+        yield length / float(np.linalg.norm(centred) or 1)
+        if length > 1e-6:
+            basis = np.vstack([basis, left / length])
+
+
 def _chances(
-    values: Floats, rows: NDArray[np.intp], since: NDArray[np.intp], marked: Mask
+    values: Floats, share: float, rows: NDArray[np.intp], since: NDArray[np.intp], marked: Mask
 ) -> Floats:
     """How likely each row's number is to be a sum or a mean by chance; NaN where it is neither."""
     known, own, chances = ~np.isnan(values), values[rows], np.full(len(rows), np.nan)
@@ -159,7 +179,7 @@ def _chances(
             towers = marked | (own**2 > 3.1 * squares)
             spread = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
             as_sum = np.where(towers, step * np.sqrt(count) / np.abs(own), 1)
-            as_mean = np.maximum(commonness, step / spread / 2)
+            as_mean = np.maximum(commonness, step / (share * spread) / 2)
             for matches, chance in ((is_sum, as_sum), (is_mean, as_mean)):
                 chances = np.fmin(chances, np.where(matches, np.fmin(chance, 1), np.nan))
     return chances

@@ -38,10 +38,17 @@ class Table:
     units: Mapping[int, Any] = field(default_factory=dict)  # Pint's, of columns of quantities
     value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)  # of SPSS or Stata
     hides_percent: bool = False  # whether 0.37 may be a cell that shows 37%
+    written: Sequence[str] = ()  # the cells of the header's row as they stand
 
     @cached_property
     def headers(self) -> list[str]:
         return [names[0] for names in self.names]
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """The headers with any spaces at their ends, which another program keeps."""
+        padded = {cell.strip(): cell for cell in self.written}
+        return tuple(padded.get(header, header) for header in self.headers)
 
     @property
     def origin(self) -> str:
@@ -109,7 +116,8 @@ def from_columns(name: str, frame: Any, first_row: int = 0) -> Table:
     if not columns:
         raise InputError(f"{name} holds no table")
     lines = range(first_row, first_row + len(columns[0]))
-    return Table(name, [(header,) for header in headers], columns, lines, units=units)
+    names, written = [(header,) for header in headers], [str(header) for header, _ in items]
+    return Table(name, names, columns, lines, units=units, written=written)
 
 
 def without_summaries(table: Table, keep_empty: bool = False) -> Table:
@@ -158,7 +166,7 @@ def _from_text(
     if text.has_row_names(header):
         header = replace(header, names=(("",), *header.names))
     parts = gather(str(path), f"{path}:", text.rows(), header, keep_empty, text.columns)
-    return Table(str(path), header.names, *parts, text.separator)
+    return Table(str(path), header.names, *parts, text.separator, written=header.written)
 
 
 def _from_workbook(
@@ -174,7 +182,7 @@ def _from_workbook(
     origin = f"{path}, sheet '{fitting[0]}', row "
     columns, lines, notices = gather(str(path), origin, rows, header, keep_empty)
     table = Table(str(path), header.names, columns, lines, notices + doubts, sheets=fitting)
-    return replace(table, hides_percent=not book.tells_percent)
+    return replace(table, hides_percent=not book.tells_percent, written=header.written)
 
 
 def _from_typed(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 
+from lgo_dsl.data.notation import NumberNotation, Wrapping
 from lgo_dsl.errors import InputError
 from lgo_dsl.export.code import COMMON, Program, from_templates, labels_of, write
 from lgo_dsl.export.limits import IF, with_limits
@@ -80,8 +81,8 @@ def _function(operator: Operator, arguments: list[str]) -> str:
 
 
 def _place_despite_spaces(reading: Reading) -> str:
-    """The run has the fitted table's headers without the spaces at their ends."""
-    header = _string(re.sub(" +", " ", reading.header))
+    """Another copy of the table may have other spaces in its headers."""
+    header = _string(re.sub(" +", " ", reading.header).strip(" "))
     trimmed = f"SUMPRODUCT(EXACT(TRIM($1:$1),{header})*COLUMN($1:$1))"
     quick = _place(reading)
     return f"IFERROR({quick},{trimmed})" if quick.startswith("MATCH") else quick
@@ -102,6 +103,8 @@ def _check(cell: str, reading: Reading) -> str:
         usable = _is_number(cell, reading)
         if fills:
             is_gap = f"LOWER(TRIM({cell}))={_array(reading.gaps)}"
+            for each in (each for each in reading.wrappings if each.factor is None):
+                is_gap += f",ISNUMBER({_digits(cell, each, reading)})"
             return f"IF(ISNA({cell}),{found},OR(IFERROR({usable},0),{is_gap}))"
         return f"{usable},NOT({_is_code(cell, reading)})" if reading.gap_codes else usable
     if reading.truth is None:
@@ -111,7 +114,11 @@ def _check(cell: str, reading: Reading) -> str:
 
 def _brief_check(cell: str, reading: Reading) -> str:
     """It takes no text in a number's cell."""
-    if reading.column.kind != "number" or reading.column.origin:
+    if (
+        reading.column.kind != "number"
+        or reading.column.origin
+        or reading.notation != NumberNotation()
+    ):
         return _check(cell, reading)
     if reading.fill is not None:
         return f'OR(ISNUMBER({cell}),{cell}="")'
@@ -122,27 +129,72 @@ def _is_number(cell: str, reading: Reading) -> str:
     if reading.column.origin:
         is_iso = f'AND(MID(TRIM({cell}),5,1)="-",VALUE({cell})>0)'
         return f"IF(ISNUMBER({cell}),{cell}<DATE(9999,12,31),{is_iso})"
+    if reading.notation != NumberNotation():
+        return f"ISNUMBER({_written(cell, reading)})"
     # A number stored as text must begin as it reads, or it could be a date or another locale's.
     return f"FIND(VALUE({cell}),TRIM({cell}))=1"
 
 
 def _value(cell: str, reading: Reading) -> str:
     """The number in a cell that has passed its check."""
-    unit, shown_as = reading.column.unit, f'LEFT(CELL("format",{cell}))'
+    unit = reading.column.unit
     # As text, a blank is no 0.
     value = f"VALUE({cell})" if reading.fill is None else f"VALUE(TRIM({cell}))"
     if reading.column.origin:
         seconds = f"ROUND(({value}-DATE(2000,1,1))*{_DAY},3)"
         value = f"(({seconds}+({_number(_YEAR_2000 - reading.origin)}))/{_number(unit.scale)})"
-    elif is_time(unit):  # A sheet stores 06:00 as a quarter of a day.
-        value = f'({value}*IF({shown_as}="D",{_DAY}/{_number(unit.scale)},1))'
-    elif str(unit) in ("%", "percent"):  # It stores 37% as 0.37.
-        value = f'({value}*IF({shown_as}="P",100,1))'
+    elif reading.notation != NumberNotation():
+        value = _written(cell, reading)
+    else:
+        value = _as_shown(value, cell, reading)
     if not isinstance(reading.fill, float):
         return value
     fill = _number(reading.fill)
     value = f"IF({_is_code(cell, reading)},{fill},{value})" if reading.gap_codes else value
     return f"IFERROR({value},{fill})"
+
+
+def _as_shown(value: str, cell: str, reading: Reading) -> str:
+    """A sheet stores 06:00 as a quarter of a day, and 37% as 0.37."""
+    unit, shown_as = reading.column.unit, f'LEFT(CELL("format",{cell}))'
+    if reading.notation.clock:  # CELL knows only a few of the formats of a time.
+        return f"({value}*{_DAY}/{_number(unit.scale)})"
+    if is_time(unit):
+        return f'({value}*IF({shown_as}="D",{_DAY}/{_number(unit.scale)},1))'
+    return f'({value}*IF({shown_as}="P",100,1))' if str(unit) in ("%", "percent") else value
+
+
+def _written(cell: str, reading: Reading) -> str:
+    """A number, or text in the fitted table's notation; otherwise an error value."""
+    value = "NA()"
+    if reading.notation.clock:
+        value = _as_shown(f'(0*FIND(":",{cell})+VALUE(TRIM({cell})))', cell, reading)
+    for each in reversed(reading.wrappings or [Wrapping()]):
+        if each.factor is not None:
+            line = "" if each.factor == 1 else f"*({_number(each.factor)})"
+            line += f"+({_number(each.shift)})" * bool(each.shift)
+            value = f"IFERROR({_digits(cell, each, reading)}{line},{value})"
+    return f"IF(ISNUMBER({cell}),{_as_shown(cell, cell, reading)},{value})"
+
+
+def _digits(cell: str, wrapping: Wrapping, reading: Reading) -> str:
+    """The number inside a wrapping. A separator must part thousands, so that 12,5 is never 125."""
+    mark, text = _quoted(reading.notation.decimal), f"TRIM({cell})"
+    for space in (each for each in reading.notation.separators if each.isspace() and each != " "):
+        text = f'SUBSTITUTE({text},"{space}"," ")'
+    before, after = len(wrapping.before), len(wrapping.after)
+    fits = [f"EXACT(LEFT({text},{before}),{_quoted(wrapping.before)})"] * bool(before)
+    fits += [f"EXACT(RIGHT({text},{after}),{_quoted(wrapping.after)})"] * bool(after)
+    if before or after:
+        text = f"TRIM(MID({text},{before + 1},LEN({text})-{before + after}))"
+    digits = text
+    for separator in map(_quoted, reading.separators):
+        distance = f"FIND({mark},{text}&{mark})-FIND({separator},{text})"
+        fits.append(f"IFERROR(MOD({distance},4)=0,TRUE)")
+        digits = f'SUBSTITUTE({digits},{separator},"")'
+    digits = f"SUBSTITUTE({digits},{mark},MID(1/2,2,1))"  # the sheet's own decimal mark
+    fits.append(f"FIND(VALUE({digits}),{digits})=1")
+    return f"IF(AND({','.join(fits)}),VALUE({digits}),NA())"
 
 
 def _is_code(cell: str, reading: Reading) -> str:

@@ -52,6 +52,30 @@ def _numbers(cells, missing, codes, fill):
         gaps = np.array([cell.casefold() in missing for cell in cells], bool)
     return _finite(np.where(gaps | np.isin(values, codes), fill, values))
 ''',
+    "_digits": f'''
+def _digits(cell, decimal, separators, wrappings):
+    """The number in text such as 12,5, $1,200 or 12 mg; None for a gap, or else the cell."""
+    for before, after, factor, shift in wrappings if isinstance(cell, str) else ():
+        if (text := _text(cell)).startswith(before) and text.endswith(after):
+            digits = text[len(before) : len(text) - len(after)].strip()
+            for sign in separators:
+                digits = re.sub(re.escape(sign) + "(?=[0-9]{{3}}(?![0-9]))", "", digits)
+            if re.fullmatch("{NUMERAL}", digits := digits.replace(decimal, ".")):
+                return None if factor is None else float(digits) * factor + shift
+    return cell
+''',
+    "_clock": r'''
+def _clock(cell, seconds):
+    """A time such as 8:30, 1:05:20 or 4:35.2, in units of so many seconds; or else the cell."""
+    days, clock = r"(?:(-?\d+) days?,? ?\+?)?", r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?"
+    if not (found := re.fullmatch(days + clock, _text(cell).lower())):
+        return cell
+    day, *fields, part, half = found.groups("")
+    h, m, s = (int(each or 0) for each in (["", *fields[:2]] if part and not fields[2] else fields))
+    h = h % 12 + 12 * (half == "pm") if half else h
+    whole = 86400 * int(day or 0) + 3600 * h + 60 * m + s
+    return (whole + float(part.replace(",", ".") or 0)) / seconds
+''',
     "_elapsed": r'''
 def _elapsed(cell, missing, origin, seconds, order):
     """A date as the time since the origin, in units of so many seconds; None for a gap."""
@@ -165,6 +189,12 @@ def _read(reading: Reading, name: str) -> list[str]:
             )
             lines.append(f"{name} = [_elapsed(_cell, {how}) for _cell in {name}]")
             missing, codes = '[""]', []
+        if clock := reading.notation.clock:
+            lines.append(f"{name} = [_clock(_cell, {clock}) for _cell in {name}]")
+        if reading.wrappings:
+            listed = [(w.before, w.after, w.factor, w.shift) for w in reading.wrappings]
+            how = f"{reading.notation.decimal!a}, {reading.separators!a}, {listed!a}"
+            lines.append(f"{name} = [_digits(_cell, {how}) for _cell in {name}]")
         filled = "np.nan" if fill is None else repr(fill)
         return [*lines, f"{name} = _numbers({name}, {missing}, {codes}, {filled})"]
     lines.append(f"{name} = _labels({name}, {reading.gaps!a}{', True' * reading.keeps_case})")

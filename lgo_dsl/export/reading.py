@@ -3,10 +3,11 @@
 import re
 import string
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from unicodedata import normalize
 
+from lgo_dsl.data.notation import NumberNotation, Wrapping
 from lgo_dsl.data.numerals import MISSING_LABELS, MISSING_NUMBERS
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.spec import Column, DateOrder, canonical_label, keeps_case
@@ -28,6 +29,7 @@ class Reading:
     gap_codes: list[float]  # the numbers that do, such as -999
     fill: float | str | None
     date_order: DateOrder | None
+    notation: NumberNotation
 
     @staticmethod
     def of(column: Column, schema: Schema) -> "Reading":
@@ -46,6 +48,7 @@ class Reading:
             [float(each) for each in numbers if re.fullmatch(NUMERAL, each)],
             schema.fills.get(column.name),
             schema.dialect.dates,
+            schema.notations.get(column.name, NumberNotation()),
         )
 
     def meaning(self, value: int) -> list[str]:
@@ -57,6 +60,22 @@ class Reading:
     def origin(self) -> float:
         """Of a column of dates, in seconds since 1970."""
         return datetime.fromisoformat(self.column.origin or "").replace(tzinfo=UTC).timestamp()
+
+    @property
+    def wrappings(self) -> list[Wrapping]:
+        """Each way to read its text, bare digits first; none where those are plain."""
+        if replace(self.notation, clock=None) == NumberNotation():
+            return []
+        spaced = (
+            replace(each, before=" ".join(each.before.split()), after=" ".join(each.after.split()))
+            for each in self.notation.wrappings
+        )
+        return [Wrapping(), *spaced]
+
+    @property
+    def separators(self) -> str:
+        """Every engine takes any kind of space for a plain one first."""
+        return "".join(dict.fromkeys(re.sub(r"\s", " ", self.notation.separators)))
 
     @property
     def known(self) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lgo_dsl.data.cells import TRUTH
+from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, title, write
 from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.export.sql_dialects import (
@@ -15,7 +16,9 @@ from lgo_dsl.export.sql_dialects import (
     QUOTIENT,
     WHOLE_POWER,
     SqlDialect,
+    sql_string,
 )
+from lgo_dsl.export.sql_numbers import written_number
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, Variable, fold
@@ -156,7 +159,7 @@ class _Query:
 
     def _literal(self, value: float | str | None) -> str:
         if isinstance(value, str):
-            return _string(value)
+            return sql_string(value)
         if value is None:
             return "NULL"
         if math.isnan(value):
@@ -168,7 +171,10 @@ class _Query:
 
     def _read(self, reading: Reading) -> _Subquery:
         # Without the table's name, SQLite would take the name of an absent column for a string.
-        cell = f'{TABLE}."' + _table_name(reading, self._dialect).replace('"', '""') + '"'
+        name = _table_name(reading, self._dialect)
+        cell = f'{TABLE}."' + name.replace('"', '""') + '"'
+        if self._dialect.trims_headers and name != name.strip():
+            cell = "COLUMNS({})".format(sql_string(rf"^\s*\Q{name.strip()}\E\s*$"))
         read = self._number if reading.column.kind == "number" else self._labelled
         return read(cell, reading)
 
@@ -182,6 +188,8 @@ class _Query:
             part = self._name(f"({seconds} - ({origin})) / {scale}", iso)
         else:
             part = self._name(dialect.number.format(cell), _TABLE_ROW)
+            if reading.notation != NumberNotation():
+                part, gaps = self._written(cell, reading, part)
             if codes := ", ".join(map(self._literal, reading.gap_codes)):
                 gaps.append(f"{self._code(part.expression)} IN ({codes})")
         if reading.fill is not None:
@@ -190,6 +198,24 @@ class _Query:
         value, fill = self._code(part.expression), self._literal(reading.fill)
         filled = f"CASE WHEN {' OR '.join(gaps)} THEN {fill} ELSE {value} END"
         return self._name(filled, part) if gaps else part
+
+    def _written(
+        self, cell: str, reading: Reading, plain: _Subquery
+    ) -> tuple[_Subquery, list[str]]:
+        """A number that may be text such as 12,5 or 12 mg, and the tests of such text for a gap."""
+        latest = _TABLE_ROW
+
+        def named(code: str) -> str:
+            nonlocal latest
+            part = self._name(code, latest)
+            latest = max(latest, part, key=lambda each: each.step)
+            return self._code(part.expression)
+
+        is_text = self._dialect.is_text.format(cell)
+        text = named(f"CASE WHEN {is_text} THEN {self._dialect.text.format(cell)} END")
+        values, gaps = written_number(text, reading, self._dialect, named)
+        named(f"coalesce({', '.join([*values, self._code(plain.expression)])})")
+        return latest, gaps
 
     def _labelled(self, cell: str, reading: Reading) -> _Subquery:
         """A category's label, or a binary input's 1 or 0."""
@@ -216,7 +242,9 @@ def _label(cell: str, reading: Reading, dialect: SqlDialect) -> str:
     words = {TRUTH.get(each.casefold()): each for each in reading.known}
     if dialect.is_boolean is None or len(reading.known) != 2 or words.keys() != {0, 1}:
         return label
-    loaded = f"WHEN 'true' THEN {_string(words[1])} WHEN 'false' THEN {_string(words[0])} ELSE ''"
+    loaded = (
+        f"WHEN 'true' THEN {sql_string(words[1])} WHEN 'false' THEN {sql_string(words[0])} ELSE ''"
+    )
     is_boolean = dialect.is_boolean.format(cell)
     return f"CASE WHEN {is_boolean} THEN CASE {label} {loaded} END ELSE {label} END"
 
@@ -235,9 +263,5 @@ def _as_iso(label: str, reading: Reading) -> str:
 
 
 def _among(label: str, labels: Iterable[str], keep_case: bool = False) -> str:
-    listed = ", ".join(map(_string, spellings(labels, keep_case))) or "NULL"
+    listed = ", ".join(map(sql_string, spellings(labels, keep_case))) or "NULL"
     return f"{label if keep_case else f'lower({label})'} IN ({listed})"
-
-
-def _string(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

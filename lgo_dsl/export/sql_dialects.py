@@ -29,12 +29,16 @@ class SqlDialect:
     from_truth: str
     defined: str  # NULL for NaN
     number: str  # of a cell, or NULL
-    label: str  # of a cell: without stray spaces, '' for NULL, and 1.0 spelled 1
+    text: str  # of a cell: without stray spaces, and '' for NULL
+    is_text: str  # whether a cell is stored as text
+    position: str  # the function that finds one text in another
+    label: str  # the same, with 1.0 spelled 1
     seconds: str  # since 1970, of an ISO date; or NULL
     is_boolean: str | None  # whether a loader has made truth values of the labels
     twin: Callable[[str, int], str]  # a header's name, after so many that differ by case alone
     has_range_errors: bool = False  # whether an overflow or an underflow stops the query
     keeps_order_in_subqueries: bool = True
+    trims_headers: bool = False  # whether some of its loaders do
 
     @property
     def templates(self) -> dict[Operator, str]:
@@ -80,19 +84,27 @@ class SqlDialect:
         }
 
 
-def _sqlite_label() -> str:
+def _sqlite_text() -> str:
     """SQLite has no regular expressions. A mark after each space lets runs of them be merged."""
-    text, whole = "coalesce({0}, '')", "CAST({0} AS INTEGER)"
-    for code in (9, 10, 13, 0xA0, 0x202F, 0x3000):
+    text = "coalesce({0}, '')"
+    for code in (9, 10, 13, 0xA0, 0x2009, 0x202F, 0x3000):
         text = f"replace({text}, char({code}), ' ')"
     text = f"replace(replace(replace({text}, ' ', char(32, 1)), char(1, 32), ''), char(1), '')"
+    return f"trim({text})"
+
+
+def _sqlite_label() -> str:
+    whole = "CAST({0} AS INTEGER)"
     is_whole = f"{{0}} GLOB '*.*0' AND {{0}} = {whole}"
-    return f"CASE WHEN {is_whole} THEN CAST({whole} AS TEXT) ELSE trim({text}) END"
+    return f"CASE WHEN {is_whole} THEN CAST({whole} AS TEXT) ELSE {_sqlite_text()} END"
+
+
+def _text_by_patterns(spaces: str) -> str:
+    return f"trim(regexp_replace(coalesce(CAST({{0}} AS TEXT), ''), '[\\s{spaces}]+', ' ', 'g'))"
 
 
 def _label_by_patterns(spaces: str) -> str:
-    text = f"trim(regexp_replace(coalesce(CAST({{0}} AS TEXT), ''), '[\\s{spaces}]+', ' ', 'g'))"
-    return rf"regexp_replace({text}, '^(-?[0-9]+)[.,]0+$', '\1')"
+    return rf"regexp_replace({_text_by_patterns(spaces)}, '^(-?[0-9]+)[.,]0+$', '\1')"
 
 
 # Through text, a column of any type can be read, and a 4-byte 1.2 stays 1.2.
@@ -106,6 +118,7 @@ _SECONDS_BY_PATTERN = (
     rf"WHEN {{0}} ~ '^{_ISO}(Z|[+-]\d\d(:\d\d)?)$' THEN extract(epoch FROM {{0}}::timestamptz) "
     "END AS DOUBLE PRECISION)"
 )
+_WIDE_SPACES = r"\u00a0\u2009\u202f\u3000"
 DIALECTS = {
     "sqlite": SqlDialect(
         "SQLite",
@@ -115,6 +128,9 @@ DIALECTS = {
         defined="{0}",
         # Only SQLite has `likely`, so another database cannot run this with its 4-byte REAL.
         number="CASE WHEN likely({0} = CAST({0} AS REAL)) THEN CAST({0} AS REAL) END",
+        text=_sqlite_text(),
+        is_text="typeof({0}) = 'text'",
+        position="instr",
         label=_sqlite_label(),
         seconds="CASE WHEN {0} GLOB '[0-9][0-9][0-9][0-9]-*' "
         "THEN round((julianday({0}) - julianday('1970-01-01')) * 86400, 3) END",
@@ -128,7 +144,10 @@ DIALECTS = {
         from_truth="({0})::int::float8",
         defined="nullif({0}, 'nan'::float8)",
         number=_NUMBER_BY_PATTERN,
-        label=_label_by_patterns(r"\u00a0\u202f\u3000"),
+        text=_text_by_patterns(_WIDE_SPACES),
+        is_text="pg_typeof({0})::text IN ('text', 'character varying', 'character')",
+        position="strpos",
+        label=_label_by_patterns(_WIDE_SPACES),
         seconds=_SECONDS_BY_PATTERN,
         is_boolean="pg_typeof({0})::text = 'boolean'",
         twin=lambda header, _: header,
@@ -141,10 +160,18 @@ DIALECTS = {
         from_truth="({0})::double",
         defined="nullif({0}, 'nan'::double)",
         number=_NUMBER_BY_PATTERN,
+        text=_text_by_patterns(r"\pZ"),
+        is_text="typeof({0}) = 'VARCHAR'",
+        position="strpos",
         label=_label_by_patterns(r"\pZ"),
         seconds=_SECONDS_BY_PATTERN,
         is_boolean="typeof({0}) = 'BOOLEAN'",
         twin="{}_{}".format,
         keeps_order_in_subqueries=False,
+        trims_headers=True,
     ),
 }
+
+
+def sql_string(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

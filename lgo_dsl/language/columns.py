@@ -14,6 +14,7 @@ from lgo_dsl.language.names import Names
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column, canonical_label, is_time
 from lgo_dsl.units.molar import MOLAR_MASS
+from lgo_dsl.units.traps import in_cycles_or_turns
 from lgo_dsl.units.unit import ONE, Unit, convert
 
 
@@ -154,6 +155,8 @@ def value_in(number: Number, unit: Unit, node: Node, subject: str) -> float:
     """A number in `unit`, which a bare one is taken to be in already."""
     if number.unit == ONE:
         return number.value
+    if (rate := in_cycles_or_turns(number.value, number.unit, unit)) is not None:
+        return rate
     require_convertible(number.unit, unit, node, subject)
     return convert(number.value, number.unit, unit)
 

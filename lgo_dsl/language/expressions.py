@@ -27,6 +27,7 @@ from lgo_dsl.language.names import Names, Param
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column, canonical_label
 from lgo_dsl.units.molar import by_molar_mass
+from lgo_dsl.units.traps import in_cycles_or_turns
 from lgo_dsl.units.unit import ONE, Unit
 
 
@@ -225,9 +226,9 @@ class ExpressionChecker:
         scaled = not column.unit.dimension and column.unit.scale != 1
         if scaled and number.unit == ONE and number.value and operator != op.SUBTRACT:
             raise clashes.bare_number(cut.node, column)
-        if column.molar_mass:
-            mass = column.molar_mass
+        value = in_cycles_or_turns(number.value, number.unit, column.unit)
+        if value is None and (mass := column.molar_mass):
             value = by_molar_mass(number.value, number.unit, column.unit, mass.value, mass.unit)
-            if value is not None:
-                return Checked(Number(value, column.unit), Measure(column.unit, value), cut.node)
-        return cut
+        if value is None:
+            return cut
+        return Checked(Number(value, column.unit), Measure(column.unit, value), cut.node)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from lgo_dsl.data.cells import TRUTH
+from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.spec import Column, Dialect, same_header
 
 
@@ -18,6 +19,9 @@ class Schema:
     negatives: dict[str, str] = field(default_factory=dict)  # the label beside each `positive`
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # that were fitted
     headers: tuple[str, ...] = ()  # of the fitted table: those that an input answers to
+    notations: dict[str, NumberNotation] = field(
+        default_factory=dict
+    )  # where it is not plain digits
 
     def spelled(self, column: Column) -> str:
         """A column's header, as the fitted table has it."""

@@ -1,5 +1,6 @@
 """Pairs of units with one dimension whose conversion would not be what the user means."""
 
+import math
 from fractions import Fraction
 
 from lgo_dsl.units.registry import stem_of
@@ -48,6 +49,15 @@ def lacks_two_pi(first: Unit, second: Unit) -> str:
                 f"write both in [{one}] or both in [{other}]"
             )
     return ""
+
+
+def in_cycles_or_turns(value: float, source: Unit, target: Unit) -> float | None:
+    """A stated rate between hertz and rpm or rad/s, a cycle being a turn; None for other units."""
+    for angular, cyclic, factor in ((source, target, 1 / math.tau), (target, source, math.tau)):
+        is_rate = source.dimension == target.dimension == FREQUENCY
+        if is_rate and _stems(angular) & _ANGLES and _stems(cyclic) & _CYCLES:
+            return float(f"{value * source.scale / target.scale * factor:.15g}")
+    return None
 
 
 def _stems(unit: Unit) -> set[str]:

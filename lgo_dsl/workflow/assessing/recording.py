@@ -113,6 +113,7 @@ def _schema(spec: Spec, dataset: Dataset, read: list[str]) -> Schema:
             if column.kind == "number" and np.isfinite(values := dataset.columns[column.name]).any()
         },
         tuple(h for h in dataset.headers if any(same_header(c.header or "", h) for c in read_from)),
+        {c.name: dataset.notations[c.name] for c in inputs if c.name in dataset.notations},
     )
 
 

@@ -85,7 +85,9 @@ def read_rows(spec: Spec, table: Table | None) -> tuple[Dataset, list[Notice]]:
     read = _read(reader, table, columns_read(spec), labels)
     dataset, notices = prepare(spec, read, table.origin, table.lines)
     check_sentinels(spec, dataset, read, table)
-    dataset = replace(dataset, headers=tuple(table.headers), negatives=reader.negatives)
+    dataset = replace(
+        dataset, headers=table.spellings, negatives=reader.negatives, notations=reader.notations
+    )
     dataset, on_groups = grouped(spec, dataset, table, reader)
     return dataset, [*table.notices, *reader.notices, *notices, *on_groups]
 
