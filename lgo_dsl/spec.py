@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from lgo_dsl.errors import Place
 from lgo_dsl.expression.architecture import Network
+from lgo_dsl.expression.requirement import Requirement
+from lgo_dsl.expression.text import name_text
 from lgo_dsl.expression.tree import Expression, Hole, Number, Operator, names_in
 from lgo_dsl.fit.system import System
 from lgo_dsl.units.unit import ONE, Unit
@@ -16,6 +18,7 @@ from lgo_dsl.units.unit import ONE, Unit
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 WeightKind = Literal["frequency", "sampling", "precision"]
+Missing = Literal["error", "drop", "median", "impute"]
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Generated:
 class Data:
     source: File | Sample | Generated
     place: Place
-    missing: Literal["error", "drop", "median"] = "drop"
+    missing: Missing = "impute"
     where: Expression | None = None
     weight: "Column | None" = None
     weight_kind: WeightKind | None = None  # None leaves it to the weights
@@ -88,11 +91,27 @@ class Column:
     family: str | None = None  # its declared type, where `kind` says only how its cells are read
     errors: Literal["auto", "constant", "relative", "robust"] = "auto"
     exposure: Expression | None = None  # a plain number
+    sigma: Expression | None = None  # each row's known standard deviation
+    levels: tuple[str, ...] = ()  # from the lowest up; of a category, the commonest first
+    time: Expression | None = None  # of follow-up
+    horizon: Number | None = None
+    rate: tuple[str, str] | None = None  # the inputs x and t of d(x)/d(t)
     place: Place | None = field(default=None, compare=False)
 
     @property
     def type(self) -> str:
         return self.family or self.kind
+
+    @property
+    def title(self) -> str:
+        """As it stands before an equation."""
+        return self.name if self.rate else name_text(self.name)
+
+    @property
+    def design_inputs(self) -> list[str]:
+        """Those that a target's block reads, and no search may."""
+        read = filter(None, (self.exposure, self.sigma, self.time))
+        return [name for each in read for name in names_in(each)]
 
 
 @dataclass(frozen=True)
@@ -111,22 +130,39 @@ class Anchor:
 
 
 @dataclass(frozen=True)
+class ParamFunction:
+    """A `let` of params alone."""
+
+    name: str
+    expression: Expression
+    unit: Unit
+
+
+@dataclass(frozen=True)
 class Formula:
     """Each learned number has a name; its value is a hint for the fit, or NaN for none."""
 
     system: System
     holes: tuple[Hole, ...] = ()
+    derived: tuple[ParamFunction, ...] = ()
 
     @property
     def expression(self) -> Expression:
         return self.system.equation
 
+    def part(self, index: int) -> "Formula":
+        """The member of a list for one target."""
+        equation = self.system.equations[index]
+        holes = tuple(hole for hole in self.holes if hole.name in names_in(equation))
+        return replace(self, system=System.of(equation, self.system.parameters), holes=holes)
+
     @property
     def inputs(self) -> list[str]:
         """The columns that it reads, or that its holes may."""
         holes = {hole.name: hole.inputs for hole in self.holes}
-        read = (each for name in names_in(self.expression) for each in holes.get(name, (name,)))
-        return list(dict.fromkeys(read))
+        names = (name for equation in self.system.equations for name in names_in(equation))
+        read = (each for name in names for each in holes.get(name, (name,)))
+        return list(dict.fromkeys([*read, *(p.per for p in self.system.parameters if p.per)]))
 
 
 @dataclass(frozen=True)
@@ -150,6 +186,8 @@ class Model:
     trials: int = 0
     islands: int = 1  # independent evolutions in each search
     baselines: tuple[str, ...] = ()  # to compare with, beside linear or logistic regression
+    keep: tuple[str, ...] = ()  # inputs that stay in the equation as main effects
+    max_terms: int = 6  # of a score card
 
 
 @dataclass(frozen=True)
@@ -171,12 +209,23 @@ class Spec:
     text: str
     data: Data
     inputs: tuple[Column, ...]  # each `let` comes after all that it reads
-    target: Column
+    targets: tuple[Column, ...]
     constants: tuple[Number, ...]
     anchors: tuple[Anchor, ...]
     models: tuple[Model, ...]
     labels: tuple[tuple[str, str, Place], ...]  # each use of a category's label
     studies: tuple[Study, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+
+    @property
+    def target(self) -> Column:
+        return self.targets[0]
+
+    @property
+    def taken_names(self) -> list[str]:
+        """Those that no fitted number may be given."""
+        columns = [each.name for each in (*self.inputs, *self.targets)]
+        return columns + [each.name or "" for each in self.constants]
 
     @property
     def units(self) -> dict[str, Unit]:

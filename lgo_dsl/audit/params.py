@@ -7,7 +7,7 @@ from typing import Literal
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.text import name_text, text
-from lgo_dsl.expression.tree import Variable, learned_in, map_numbers
+from lgo_dsl.expression.tree import PerLevel, Variable, learned_in, map_numbers, walk
 from lgo_dsl.fit.system import System
 from lgo_dsl.units.unit import Unit
 
@@ -34,12 +34,19 @@ def params_of(system: System, declared: Sequence[str]) -> tuple[FittedParam, ...
         named = map_numbers(term, lambda n: Variable(n.name or "") if n.role else n)
         for number in learned_in(term):
             terms.setdefault(number.name, "- " * (sign < 0) + text(named))
-    return tuple(
+    shared = (
         FittedParam(
             each.name, value, each.unit, term=None if each.name in declared else terms[each.name]
         )
         for each, value in zip(system.parameters, system.point.tolist(), strict=True)
     )
+    tables = {node.label: node for node in walk(system.equation) if isinstance(node, PerLevel)}
+    own = (
+        FittedParam(name, x, t.unit, level=level)
+        for name, t in tables.items()
+        for level, x in t.values
+    )
+    return *shared, *own
 
 
 def cautions(
@@ -48,7 +55,8 @@ def cautions(
     """`redundant` are those that others can make up for."""
 
     def flagged(flag: Flag) -> list[str]:
-        return [each.name for each in params if each.flag == flag and each.name not in redundant]
+        names = (each.name for each in params if each.flag == flag and each.name not in redundant)
+        return list(dict.fromkeys(names))
 
     if names := flagged("bound"):
         held = "is held at its bound" if len(names) == 1 else "are held at their bounds"

@@ -17,6 +17,7 @@ class TermFrequency:
     text: str  # without its coefficient
     frequency: float  # the share of the seeds whose equation has a term like it
     delivered: bool
+    target: str | None = None  # of its equation, where a model has several
 
 
 def incidences(

@@ -27,9 +27,11 @@ class Variance(NamedTuple):
 def variance_of(information: Information, cohort: Cohort, eta: Floats, numbers: int) -> Variance:
     family = cohort.family
     deviance = family.deviance(eta) + 1e-8 * family.rounding_error  # No float is exact.
-    freedom = np.full(len(information.root), np.inf if family.link else family.count - numbers)
+    freedom = np.full(
+        len(information.root), np.inf if family.has_known_dispersion else family.count - numbers
+    )
     own = Variance(information.root * np.sqrt(family.dispersion(deviance, numbers)), freedom)
-    is_given = cohort.is_simple and (cohort.stated_errors or family.link)
+    is_given = cohort.is_simple and (cohort.stated_errors or family.has_known_dispersion)
     if is_given or not information.rank or deviance <= family.rounding_error:
         return own
     rows = _Rows(information, cohort, eta)

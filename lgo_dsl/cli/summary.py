@@ -114,7 +114,7 @@ def _equation(equation: Equation, target: Column, legend: Legend) -> None:
     if equation.link:
         left, opening = mean_of(name, equation)
         lines[0] = opening + lines[0]
-        lines[-1] += ")"
+        lines[-1] += ")" * bool(opening)
     show(f"  {left} = ", (lines[0], "bold"))
     for term in lines[1:]:
         show(" " * (len(left) + 3 + len(opening)), (term, "bold"))

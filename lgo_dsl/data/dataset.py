@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lgo_dsl.data.imputation import Imputer, is_missing
 from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.data.splits import split
-from lgo_dsl.expression.compute import Columns, Floats
+from lgo_dsl.expression.compute import Columns, Floats, compute
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.expression.tree import names_in
+from lgo_dsl.expression.tree import Expression, PerLevel, names_in, walk
 from lgo_dsl.families.family import Family
+from lgo_dsl.families.gaussian import KnownErrors
 from lgo_dsl.families.kinds import FAMILIES
-from lgo_dsl.spec import Column, units_of
+from lgo_dsl.families.multinomial import Multinomial
+from lgo_dsl.families.ordinal import Ordinal
+from lgo_dsl.families.survival import Survival
+from lgo_dsl.spec import Column, Missing, units_of
 
 Mask = NDArray[np.bool_]
 Fills = Mapping[str, float | str]
@@ -44,19 +50,35 @@ class Grouping:
         return f"{self.groups:,} groups: {' and '.join(kept)} stay together."
 
 
+class TargetRows(NamedTuple):
+    target: Floats
+    sigmas: Floats | None
+
+    def take(self, rows: NDArray[Any]) -> "TargetRows":
+        return TargetRows(self.target[rows], None if self.sigmas is None else self.sigmas[rows])
+
+
 @dataclass(frozen=True)
 class Dataset:
-    """Under `missing = median` the columns still have their gaps: each split fills its own."""
+    """The columns still have any gaps that are to be filled: each split fills its own."""
 
     inputs: tuple[Column, ...]
     columns: Columns
     target: Floats
     weights: Floats  # all positive
     counts: RowCounts
-    fills_gaps: bool = False
+    missing: Missing = "drop"
+    imputed: tuple[str, ...] = ()  # the inputs whose gaps are filled from one another
+    gaps: Mapping[str, Mask] = field(default_factory=dict)  # that have been imputed, by input
+    others: Mapping[str, "TargetRows"] = field(default_factory=dict)  # every target, if several
     kind: str = "number"  # of the target
     exposure: Floats | None = None
     precisions: Floats | None = None  # inverse variances, but for a common factor
+    sigmas: Floats | None = None
+    offset: Floats | None = None  # of a binary target's log-odds
+    times: Floats | None = None  # of follow-up
+    horizon: float = 1.0  # in their unit
+    levels: tuple[str, ...] = ()  # which `target` counts from 0
     sampled: bool = False  # whether the weights are a survey's, and say nothing by their size
     groups: NDArray[Any] | None = None
     grouping: Grouping | None = None  # of all the rows that are used
@@ -74,13 +96,28 @@ class Dataset:
         columns = {name: values[rows] for name, values in self.columns.items()}
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         taken: dict[str, Any] = {k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)}
-        return replace(self, columns=columns, **taken)
+        gaps = {name: gap[rows] for name, gap in self.gaps.items()}
+        others = {name: each.take(rows) for name, each in self.others.items()}
+        return replace(self, columns=columns, gaps=gaps, others=others, **taken)
+
+    def of_target(self, name: str) -> "Dataset":
+        """The same rows, for one of several targets."""
+        return replace(self, **self.others[name]._asdict()) if self.others else self
 
     @property
     def family(self) -> Family:
-        given = {"exposure": self.exposure, "precisions": self.precisions}
-        own = {name: values for name, values in given.items() if values is not None}
-        return FAMILIES[self.kind](self.target, self.worths, **own)
+        rows = self.target, self.worths
+        if self.times is not None:
+            return Survival.of(*rows, self.times, self.horizon)
+        if self.sigmas is not None:
+            return KnownErrors(*rows, self.sigmas**-2)
+        if self.kind == "ordinal":
+            return Ordinal.of(*rows, len(self.levels))
+        if self.kind == "category":
+            return Multinomial(*rows, len(self.levels))
+        given = {"exposure": self.exposure, "precisions": self.precisions, "offset": self.offset}
+        own: Any = {name: values for name, values in given.items() if values is not None}
+        return FAMILIES[self.kind](*rows, **own)
 
     @property
     def worths(self) -> Floats:
@@ -94,12 +131,44 @@ class Dataset:
         """The training rows and the test rows, with gaps filled from the training rows alone."""
         parts = split(self.rows, test, seed, self.family.events, self.groups)
         train, held_out = self.take(parts[0]) if test else self, self.take(parts[1])
-        return train.filled(fills := train.medians()), held_out.filled(fills)
+        return train.completed, held_out._filled_from(train)
+
+    @cached_property
+    def completed(self) -> "Dataset":
+        """With its gaps filled from its own rows."""
+        return self._filled_from(self)
+
+    @cached_property
+    def imputer(self) -> Imputer:
+        """Of the inputs as they were read. It never sees what a target's block reads."""
+        read = {name: self.columns[name] for name in self.imputed}
+        blanks = {name: "" if values.dtype.kind == "U" else np.nan for name, values in read.items()}
+        with_gaps = {n: np.where(self.gaps.get(n, False), blanks[n], v) for n, v in read.items()}
+        return Imputer(with_gaps, self.weights)
+
+    @property
+    def is_imputed(self) -> Mask:
+        """For each row, whether any of its inputs has been."""
+        return np.any([np.zeros(self.rows, bool), *self.gaps.values()], axis=0)
+
+    def with_inputs(self, read: Columns) -> "Dataset":
+        """With other values in some inputs, and every `let` computed anew."""
+        columns = complete(self.inputs, {**self.columns, **read}, self.rows, {})
+        return replace(self, columns=columns)
+
+    def _filled_from(self, train: "Dataset") -> "Dataset":
+        if self.missing == "median":
+            fills = train.medians()
+            return replace(self, columns=complete(self.inputs, self.columns, self.rows, fills))
+        gaps = {name: is_missing(self.columns[name]) for name in self.imputed}
+        if not (gaps := {name: gap for name, gap in gaps.items() if gap.any()}):
+            return self
+        return replace(self.with_inputs(train.imputer.filled(self.columns)), gaps=gaps)
 
     def medians(self) -> Fills:
         """What fills each column's gaps: its median, or its commonest label."""
         fills: dict[str, float | str] = {}
-        for column in self.inputs if self.fills_gaps else ():
+        for column in self.inputs if self.missing == "median" else ():
             values = self.columns[column.name]
             if column.header is not None and (known := ~is_missing(values)).any():
                 labels, places = np.unique(values[known], return_inverse=True)
@@ -112,14 +181,11 @@ class Dataset:
                     fills[column.name] = labels[totals.argmax()].item()
         return fills
 
-    def filled(self, fills: Fills) -> "Dataset":
-        if not fills:
-            return self
-        return replace(self, columns=complete(self.inputs, self.columns, self.rows, fills))
 
-
-def is_missing(values: NDArray[Any]) -> Mask:
-    return values == "" if values.dtype.kind == "U" else np.isnan(values)
+def with_known_levels(rows: Dataset, equation: Expression) -> Dataset:
+    """A level that the fit never saw has no value of its own, so its rows test nothing."""
+    tables = [node for node in walk(equation) if isinstance(node, PerLevel)]
+    return rows.take(~np.isnan(compute(tables[0], rows.columns))) if tables else rows
 
 
 def needed_by(names: Iterable[str], inputs: Sequence[Column]) -> tuple[Column, ...]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.data.dataset import Dataset, Mask, RowCounts, complete, is_missing, needed_by
+from lgo_dsl.data.dataset import Dataset, Mask, RowCounts, complete, needed_by
 from lgo_dsl.data.generate import observed
+from lgo_dsl.data.imputation import is_missing
+from lgo_dsl.data.outcomes import outcome_of, with_outcome_settled
 from lgo_dsl.data.weights import weighted
 from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault, suggest
 from lgo_dsl.expression.compute import Columns
@@ -25,8 +27,10 @@ def prepare(
 ) -> tuple[Dataset, list[Notice]]:
     """Apply `where`, weights and the policy on gaps. `origin` and `lines` give a row's place."""
     data, rows = spec.data, len(lines)
-    everything = (*spec.inputs, spec.target, *data.design)
+    everything = (*spec.inputs, *spec.targets, *data.design)
     columns = complete(everything, read, rows, {})
+    # Until its trajectories are known, a rate has the values of its state.
+    columns |= {target.name: columns[target.rate[0]] for target in spec.targets if target.rate}
     if rows:
         _check_labels(spec, columns)
     met, conditions = np.ones(rows), []
@@ -40,41 +44,40 @@ def prepare(
         if failed.any()
     ]
     keep = (met != 0) & (weights != 0)  # A row on which either is unknown counts as missing.
-    exposure = None
-    if (exposed := spec.target.exposure) is not None:
-        exposure = evaluate(exposed, columns, spec.units, ONE, rows)
-        conditions += names_in(exposed)
-        if (wrong := keep & (exposure <= 0)).any():
-            raise InputError(
-                f"{origin}{lines[int(wrong.argmax())]}: the exposure is {exposure[wrong][0]:g}, "
-                "and must be positive; leave such rows out with `where`"
-            )
+    outcome = outcome_of(spec, columns, keep, origin, lines)
+    conditions += [name for target in spec.targets for name in target.design_inputs]
+    used = [name for model in spec.models for name in (model.formula or model).inputs]
     dataset = Dataset(
         spec.inputs,
         {column.name: columns[column.name] for column in spec.inputs},
-        columns[spec.target.name],
-        weights,
-        RowCounts(rows, 0, 0, rows),
-        fills_gaps=data.missing == "median",
+        weights=weights,
+        counts=RowCounts(rows, 0, 0, rows),
+        missing=data.missing,
+        imputed=_imputed(spec, used),
         kind=spec.target.type,
-        exposure=exposure,
         lines=np.asarray(lines),
         groups=columns[data.group.name] if data.group else None,
         table_rows=np.arange(rows),
+        **outcome,
     )
-    used = [name for model in spec.models for name in (model.formula or model).inputs]
-    fills = dataset.take(keep & (weights > 0)).medians() if dataset.fills_gaps else {}
-    filled = dataset.filled(fills).columns
     design = [column.name for column in data.design]
     needed = (
         met,
-        exposure,
+        dataset.exposure,
+        dataset.times,
         dataset.target,
-        *(filled[name] for name in used),
+        dataset.sigmas,
+        *(part for each in dataset.others.values() for part in each),
         *map(columns.get, design),
     )
     lost = keep & np.any([is_missing(values) for values in needed if values is not None], axis=0)
-    involved = needed_by([spec.target.name, *used, *conditions, *design], everything)
+    if len(usable := np.flatnonzero(keep & ~lost & (weights > 0))):
+        filled = dataset.take(usable).completed
+        lost[usable] = np.any([0 * usable, *(is_missing(filled.columns[n]) for n in used)], axis=0)
+        if dataset.imputed and len(filled.gaps) == len(dataset.imputed):  # Nothing to impute from.
+            lost[usable] |= np.all([*filled.gaps.values()], axis=0)
+    names = [target.name for target in spec.targets]
+    involved = needed_by([*names, *used, *conditions, *design], everything)
     notices += _account(spec, involved, columns, keep, lost, origin, lines)
     _check_categories(spec, used, columns)
     _check_values(spec, involved, columns, keep & ~lost, origin, lines)
@@ -85,15 +88,20 @@ def prepare(
         raise fault(data.place, f"a fit needs rows, and there are {dataset.rows}", causes)
     if isinstance(data.source, Generated):
         dataset = replace(dataset, target=observed(dataset.target, data.source, dataset.kind))
-    if dataset.family.link and not np.ptp(dataset.target):
-        message = f"'{spec.target.name}' is {dataset.target[0]:g} on every row that is used"
-        raise fault(
-            spec.target.place or data.place,
-            message,
-            "a fit needs both classes, or counts that differ",
-        )
+    dataset = with_outcome_settled(dataset, spec)
     dataset, of_weights = weighted(dataset, spec)
     return dataset, [*notices, *of_weights]
+
+
+def _imputed(spec: Spec, used: Sequence[str]) -> tuple[str, ...]:
+    """No part of the outcome is made up. Only a model of one target can allow for the rest."""
+    has_levels = any(p.per for m in spec.models if m.formula for p in m.formula.system.parameters)
+    is_plain = not (has_levels or spec.target.rate or spec.targets[1:] or spec.studies)
+    if spec.data.missing != "impute" or not is_plain or any(m.protocol for m in spec.models):
+        return ()
+    outcomes = [name for t in spec.targets if t.definition for name in names_in(t.definition)]
+    given = needed_by([*outcomes, *(n for t in spec.targets for n in t.design_inputs)], spec.inputs)
+    return tuple(c.name for c in needed_by(used, spec.inputs) if c.header and c not in given)
 
 
 def _check_categories(spec: Spec, used: Sequence[str], columns: Columns) -> None:
@@ -115,7 +123,7 @@ def _check_values(
     for column in (each for each in involved if each.kind != "category"):
         values = columns[column.name]
         faults = {f"beyond ±{LARGEST:g}; give it in a larger unit": np.abs(values) > LARGEST}
-        if column.errors == "relative" and used.any():
+        if column.errors == "relative" and used.any() and not column.rate:
             faults["and errors = relative needs one sign"] = values * np.median(values[used]) <= 0
         if column == spec.data.weight:
             faults["and a weight cannot be negative"] = values < 0
@@ -156,6 +164,8 @@ def _account(
         return []
     outcomes = [f"{lost.sum():,} of {keep.sum():,} rows were dropped"] * bool(lost.any())
     outcomes += ["gaps in inputs take the training rows' median"] * (spec.data.missing == "median")
+    if spec.data.missing == "impute" and (explained & ~lost).any():
+        outcomes.append(f"the gaps of {(explained & ~lost).sum():,} rows are imputed")
     message = f"{'; '.join(outcomes) or 'no row was dropped'} ({', '.join(counts)})"
     return [Notice("missing", message)]
 
@@ -167,7 +177,7 @@ def _check_labels(spec: Spec, columns: Columns) -> None:
         if label not in (labels := [each for each in np.unique(columns[name]).tolist() if each]):
             hint = suggest(label, labels, f"its labels are: {', '.join(labels[:12])}")
             faults.append(Diagnostic(place, f"no row has the label '{label}' in '{name}'", hint))
-    for column in (*spec.inputs, spec.target):
+    for column in (*spec.inputs, *spec.targets):
         if column.positive is not None and column.place and not (columns[column.name] == 1).any():
             message = f"no row has the positive label '{column.positive}' in '{column.name}'"
             faults.append(Diagnostic(column.place, message))

@@ -103,7 +103,7 @@ def title(equation: Equation, schema: Schema) -> str:
     target, note = schema.target, shrinkage_text(equation)
     if equation.link:
         left, opening = mean_of(target.name, equation)
-        return f"{left} = {opening}{equation.shown}){note}"
+        return f"{left} = {opening}{equation.shown}{')' * bool(opening)}{note}"
     unit = f" [{target.unit}]" if target.unit.factors else ""
     return f"{target.name}{unit} = {equation.shown}{note}"
 

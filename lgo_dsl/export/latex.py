@@ -17,6 +17,7 @@ from lgo_dsl.expression.tree import (
     Call,
     Expression,
     Level,
+    Number,
     Operator,
     Role,
     Variable,
@@ -32,6 +33,13 @@ from lgo_dsl.families.family import LINKS, LinkName
 LINE, LEFT, RIGHT, TERM = 320, 62, 248, 236
 NAME, LABEL = 125, 70  # a wider one is given a letter
 BREAK = " \\\\\n"
+_LEFT = {
+    "logit": "P",
+    "log": "E",
+    "hazard": r"\ln\mathrm{HR}",
+    "ordinal": r"\eta",
+    "category": r"\eta",
+}
 _SUMS = op.ADD, op.SUBTRACT
 _CHAINS = {**dict.fromkeys(_SUMS, _SUMS), op.AND: (op.AND,), op.OR: (op.OR,)}  # can be broken
 _GATE = Operator("gate", (("x", Role.FEAT),))  # marks a gate until it is named
@@ -47,15 +55,21 @@ def equation_latex(
     expression: Expression,
     link: LinkName | None = None,
     exposure: Expression | None = None,
+    rate: tuple[str, str] | None = None,
 ) -> str:
     """`target = expression`, or under a link the mean, as in `P(target) = sigma(expression)`."""
-    page = _Page([Variable(target), expression, exposure or Variable(target)])
+    page = _Page([*map(Variable, rate or [target]), expression, exposure or Number(1.0)])
     left = page.notation.math(Variable(target))
-    left = rf"{LINKS[link].mean[0]}\!\left({left}\right)" if link else left
+    left = rf"{_LEFT[link]}\!\left({left}\right)" if link else left
+    if rate:
+        left = r"\frac{{\mathrm{{d}}\,{}}}{{\mathrm{{d}}\,{}}}".format(
+            *(page.notation.math(Variable(x)) for x in rate)
+        )
+    inverse = LINKS[link].inverse if link else None
 
     def mean(eta: Expression) -> Expression:
-        rate = LINKS[link].inverse(eta) if link else eta
-        return rate if exposure is None else op.MULTIPLY(exposure, rate)
+        value = inverse(eta) if inverse else eta
+        return value if exposure is None else op.MULTIPLY(exposure, value)
 
     marked = _marked(expression)
     whole = _without_marks(mean(marked))
@@ -63,7 +77,7 @@ def equation_latex(
     if width(line) <= LINE and not page.legend:
         return line
     named = page.name_gates(marked)
-    if link:
+    if inverse:
         named = mean(page.define(named, page.fresh("z", [""])))
     return page.aligned({left: named})
 

@@ -6,7 +6,7 @@ from math import pi
 from lgo_dsl.export.latex_text import symbol, unit_math, upright
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import ATOM, POWER, PRODUCT, SIGN, SUM
-from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable
+from lgo_dsl.expression.tree import Call, Expression, Level, Number, PerLevel, Variable
 from lgo_dsl.result.numerals import with_power_of_ten
 from lgo_dsl.units.unit import Unit
 
@@ -66,6 +66,8 @@ class Notation:
         if isinstance(node, Number) and not node.name:
             math = quantity_math(node.value, node.unit)
             return math, ATOM if math.replace(".", "").isdigit() else PRODUCT
+        if isinstance(node, PerLevel):
+            return f"{{{self._name(node.label)}}}_{{{self._name(node.name)}}}", ATOM
         if not isinstance(node, Call):
             return self._name(node.name or ""), ATOM
         operator, first, last = node.operator, node.arguments[0], node.arguments[-1]

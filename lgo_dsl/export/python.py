@@ -192,8 +192,8 @@ def _read(reading: Reading, name: str) -> list[str]:
         if clock := reading.notation.clock:
             lines.append(f"{name} = [_clock(_cell, {clock}) for _cell in {name}]")
         if reading.wrappings:
-            listed = [(w.before, w.after, w.factor, w.shift) for w in reading.wrappings]
-            how = f"{reading.notation.decimal!a}, {reading.separators!a}, {listed!a}"
+            forms = [(w.before, w.after, w.factor, w.shift) for w in reading.wrappings]
+            how = f"{reading.notation.decimal!a}, {reading.separators!a}, {forms!a}"
             lines.append(f"{name} = [_digits(_cell, {how}) for _cell in {name}]")
         filled = "np.nan" if fill is None else repr(fill)
         return [*lines, f"{name} = _numbers({name}, {missing}, {codes}, {filled})"]

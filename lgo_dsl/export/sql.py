@@ -179,7 +179,7 @@ class _Query:
         return read(cell, reading)
 
     def _number(self, cell: str, reading: Reading) -> _Subquery:
-        dialect, gaps = self._dialect, []
+        dialect, gaps = self._dialect, list[str]()
         if reading.column.origin:
             label = self._name(dialect.label.format(cell), _TABLE_ROW)
             iso = self._name(_as_iso(self._code(label.expression), reading), label)

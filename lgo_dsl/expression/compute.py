@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, fold
+from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, PerLevel, fold
 
 Floats = NDArray[np.float64]
 # A category's column holds text, with "" where it is missing; any other holds floats, with NaN.
@@ -25,6 +25,10 @@ def compute(expression: Expression, values: Mapping[str, Any], library: Library 
     def leaf(node: Leaf) -> Any:
         if isinstance(node, Number):
             return node.value
+        if isinstance(node, PerLevel):
+            levels, numbers = map(np.array, zip(*node.values, strict=True))
+            at = np.searchsorted(levels, values[node.name]).clip(max=len(levels) - 1)
+            return np.where(levels[at] == values[node.name], numbers[at], np.nan)
         if isinstance(node, Level):
             labels = values[node.name]
             return np.where(labels == "", np.nan, labels == node.label)

@@ -13,6 +13,7 @@ from lgo_dsl.expression.tree import (
     Leaf,
     Number,
     Operator,
+    PerLevel,
     Role,
     UnitRule,
     Variable,
@@ -98,6 +99,8 @@ def is_unknown(unit: Unit) -> bool:
 def measure_of(leaf: Leaf, units: Mapping[str, Unit]) -> Measure:
     if isinstance(leaf, Number):
         return Measure(leaf.unit, None if leaf.role else leaf.value)
+    if isinstance(leaf, PerLevel):
+        return Measure(leaf.unit)
     return Measure(units[leaf.name] if isinstance(leaf, Variable) else ONE)
 
 

@@ -8,7 +8,16 @@ from functools import cache, partial, reduce
 from importlib import import_module
 from typing import Any
 
-from lgo_dsl.expression.tree import Call, Expression, Kernel, Level, Operator, Role, UnitRule
+from lgo_dsl.expression.tree import (
+    Call,
+    Expression,
+    Kernel,
+    Level,
+    Operator,
+    PerLevel,
+    Role,
+    UnitRule,
+)
 
 
 @dataclass(frozen=True)
@@ -135,7 +144,7 @@ LOGIC = (AND, OR, NOT)
 def is_condition(expression: Expression) -> bool:
     if isinstance(expression, Call):
         return expression.operator in COMPARISONS or expression.operator in LOGIC
-    return isinstance(expression, Level)
+    return isinstance(expression, Level) and not isinstance(expression, PerLevel)
 
 
 def operands(expression: Expression, *joiners: Operator) -> list[Expression]:

@@ -4,7 +4,7 @@ import re
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.terms import plain_signs
-from lgo_dsl.expression.tree import Call, Expression, Level, Number, Variable
+from lgo_dsl.expression.tree import Call, Expression, Level, Number, PerLevel, Variable
 from lgo_dsl.units.unit import Unit
 
 OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
@@ -29,7 +29,7 @@ def text(expression: Expression) -> str:
 def verbatim(expression: Expression) -> str:
     """Node for node, with each sign where the tree has it."""
     match expression:
-        case Variable(name):
+        case Variable(name) | PerLevel(_, name):
             return name_text(name)
         case Level(name, label):
             return f"{name_text(name)} == {label_text(label)}"
@@ -51,6 +51,8 @@ def verbatim(expression: Expression) -> str:
 
 def precedence(expression: Expression) -> int:
     match expression:
+        case PerLevel():
+            return ATOM
         case Level() | Call(op.NOT, (Level(),)):
             return COMPARISON
         case Call(operator):

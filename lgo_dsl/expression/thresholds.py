@@ -108,5 +108,5 @@ def count_gates(expression: Expression) -> int:
 
 def size(expression: Expression) -> int:
     """The nodes of an expression as it is written, each gate counting 2 more."""
-    nodes = sum(3 if isinstance(node, Level) else 1 for node in walk(expression))
+    nodes = sum(3 if type(node) is Level else 1 for node in walk(expression))
     return nodes + GATE_SURCHARGE * count_gates(expression)

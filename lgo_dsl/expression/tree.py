@@ -83,6 +83,14 @@ class Level:
 
 
 @dataclass(frozen=True, slots=True)
+class PerLevel(Level):
+    """A param with a value for each level of the category `name`. Its `label` is its own name."""
+
+    values: tuple[tuple[str, float], ...]  # by level, in rising order
+    unit: Unit = ONE
+
+
+@dataclass(frozen=True, slots=True)
 class Number:
     """With a role it is learned, and all that share a name are one. Without, a name is a const."""
 
@@ -200,6 +208,10 @@ def operators_in(expression: Expression) -> list[Operator]:
             found.update(dict.fromkeys(operators_in(operator.body)))
         found[operator] = None
     return list(found)
+
+
+def has_levels(expression: Expression) -> bool:
+    return any(isinstance(node, PerLevel) for node in walk(expression))
 
 
 def learned_in(expression: Expression) -> list[Number]:

@@ -26,13 +26,7 @@ class BinaryScores:
     calibration_slope: float | None  # None where the log-odds separate the classes, or are constant
     calibration_intercept: float | None  # with the slope held at 1
 
-    titles: ClassVar = {
-        "auroc": "AUROC",
-        "auprc": "AUPRC",
-        "brier": "Brier",
-        "f1": "F1",
-        "accuracy": "accuracy",
-    }
+    titles: ClassVar = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier"}
     calibration: ClassVar = {"calibration_slope": "slope", "calibration_intercept": "intercept"}
     widest_gap: ClassVar = 0.05
 
@@ -48,6 +42,7 @@ class BinaryScores:
 @dataclass(frozen=True)
 class Bernoulli(Family):
     prior: float = 0.5  # events, and as many non-events, beyond those observed
+    offset: Floats | float = 0.0  # which the log-odds have besides `eta`
 
     errors = "bernoulli"
     link = "logit"
@@ -86,15 +81,22 @@ class Bernoulli(Family):
     @cached_property
     def baseline(self) -> float:
         share = float(self.average(self._smoothed))
-        return math.log(share / (1 - share))
+        level = math.log(share / (1 - share))
+        for _ in range(60 if np.ndim(self.offset) else 0):
+            eta = np.full(len(self.target), level)
+            step = float(np.clip(self.gradient(eta).sum() / self.curvature(eta).sum(), -2, 2))
+            if level == (level := level + round(step, 10)):
+                break
+        return level
 
     def mean(self, eta: Floats) -> Floats:
-        return expit(eta)
+        return expit(eta + self.offset)
 
     def eta(self, mean: Floats) -> Floats:
-        return logit(mean)
+        return logit(mean) - self.offset
 
     def deviances(self, eta: Floats) -> Floats:
+        eta = eta + self.offset
         softplus = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))
         return 2 * self.weights * (softplus - self._smoothed * eta)
 
@@ -103,30 +105,31 @@ class Bernoulli(Family):
 
         Newton's weight would promise thousands of times more.
         """
-        chance = expit(eta)
+        chance = self.mean(eta)
         error = self._smoothed - chance
         spread = np.maximum(chance * (1 - chance), self.weights * error**2 / self.deviances(eta))
         return Working(self.weights * spread, error / spread)
 
     def curvature(self, eta: Floats) -> Floats:
-        chance = expit(eta)
+        chance = self.mean(eta)
         return self.weights * np.maximum(chance * (1 - chance), self.prior / self.count / 50)
 
     def gradient(self, eta: Floats) -> Floats:
-        return self.weights * (self._smoothed - expit(eta))
+        return self.weights * (self._smoothed - self.mean(eta))
 
     def is_separated(self, eta: Floats) -> bool:
-        return bool(((2 * self.target - 1) * eta > 0).all())
+        return bool(((2 * self.target - 1) * (eta + self.offset) > 0).all())
 
     def scores(self, eta: Floats) -> BinaryScores:
         from sklearn import metrics  # It loads slowly, and `predict` needs only the records.
 
+        eta = eta + self.offset
         events, called, weights = self.target == 1, eta >= 0, self.weights
         auroc = auprc = slope = intercept = None
         if events.any() and not events.all():
             auroc = float(metrics.roc_auc_score(events, eta, sample_weight=weights))
             auprc = float(metrics.average_precision_score(events, eta, sample_weight=weights))
-            plain, ones = self.unpenalised, np.ones(len(events))
+            plain, ones = replace(self.unpenalised, offset=0.0), np.ones(len(events))
             intercept = float(regress(plain, ones[None], offset=eta).coefficients[0])
             if eta[events].min() < eta[~events].max() and eta[~events].min() < eta[events].max():
                 slope = float(regress(plain, np.array([ones, eta])).coefficients[1])

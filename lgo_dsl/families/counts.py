@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import betaln, digamma, gammaln, polygamma, xlogy
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.families.family import Family, Working
+from lgo_dsl.families.family import Family, LinkName, Working
 
 OVERDISPERSED = 3.84  # the chi-squared by which a negative binomial must beat Poisson's
 
@@ -42,7 +42,7 @@ class Counts(Family):
     alpha: float = 0.0
     prior: float = 0.5  # events beyond those observed, so that no rate is 0
 
-    link = "log"
+    link: ClassVar[LinkName] = "log"
 
     @staticmethod
     def faults(values: Floats) -> dict[str, NDArray[np.bool_]]:

@@ -1,29 +1,34 @@
 """What every fit, search and test asks of a distribution."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import erfc
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Operator
 
-LinkName = Literal["logit", "log"]
+LinkName = Literal["logit", "log", "hazard", "ordinal", "category"]
 
 
 class Link(NamedTuple):
-    inverse: Operator
+    inverse: Operator | None  # None where the prediction takes more than the one equation
     scale: str  # what an equation gives, in words
-    mean: str  # how the mean of a target is written
+    left: str  # what stands before it, or before its inverse
+    ratio: str  # what the exponential of an effect is called
 
 
 LINKS: dict[str, Link] = {
-    "logit": Link(op.SIGMOID, "log-odds", "P({})"),
-    "log": Link(op.EXP, "log rate", "E({})"),
+    "logit": Link(op.SIGMOID, "log-odds", "P({})", "odds ratio"),
+    "log": Link(op.EXP, "log rate", "E({})", "rate ratio"),
+    "hazard": Link(None, "log hazard ratio", "log_HR({})", "hazard ratio"),
+    "ordinal": Link(None, "shift in log-odds", "shift({})", "odds ratio"),
+    "category": Link(None, "log-odds", "log_odds({})", "odds ratio"),
 }
 
 
@@ -32,6 +37,23 @@ class Working(NamedTuple):
 
     weights: Floats
     residual: Floats
+
+
+class InterceptErrors(NamedTuple):
+    covariance: Floats  # with the equation's numbers known
+    slopes: Floats  # of the intercepts, by those numbers
+
+
+def departure_tests(pulls: Floats, known: Floats, shared: Floats, own: Floats) -> Floats:
+    """The p of a score test for each of some new numbers, beside those that were fitted.
+
+    The three matrices are the information: of the fitted, of the new with those, and of the new.
+    """
+    scale = 1 / np.sqrt(np.maximum(known.diagonal(), 1e-300))
+    inverse = np.linalg.pinv(known * scale * scale[:, None], 1e-10, hermitian=True)
+    left = own.diagonal() - ((shared * scale) @ inverse * (shared * scale)).sum(axis=1)
+    usable = left > 1e-9 * own.diagonal()
+    return np.where(usable, erfc(np.abs(pulls) / np.sqrt(2 * np.where(usable, left, 1))), 1.0)
 
 
 @dataclass(frozen=True)
@@ -44,9 +66,13 @@ class Family(ABC):
 
     target: Floats
     weights: Floats  # each row's worth, in independent observations
+    intercepts: tuple[float, ...] = field(default=(), kw_only=True)
 
     link: ClassVar[LinkName | None] = None
     is_least_squares: ClassVar[bool] = False  # whether `working` is exact, and the same everywhere
+    # Whether `intercepts` are its own parameters, so that only differences in `eta` have meaning.
+    has_intercepts: ClassVar[bool] = False
+    assumption: ClassVar[str] = ""  # which `departures` tests
 
     @staticmethod
     def faults(values: Floats) -> dict[str, NDArray[np.bool_]]:
@@ -104,9 +130,24 @@ class Family(ABC):
         """With its own parameters, if it has any, estimated about `eta`."""
         return self
 
+    def expecting(self, eta: Floats) -> Self:
+        """With what `eta` expects of each row in place of what was seen."""
+        return replace(self, target=self.mean(eta))
+
+    def intercept_errors(self, eta: Floats, slopes: Floats) -> InterceptErrors:
+        return InterceptErrors(np.empty((0, 0)), np.empty((0, len(slopes))))
+
+    def departures(self, eta: Floats, slopes: Floats) -> Floats:
+        """For each fitted number, the p of a test that its term meets the `assumption`."""
+        return np.ones(len(slopes))
+
     def is_separated(self, eta: Floats) -> bool:
         """Whether a multiple of `eta` would fit every row without error."""
         return False
+
+    @property
+    def has_known_dispersion(self) -> bool:
+        return self.link is not None
 
     @property
     def unpenalised(self) -> Self:
@@ -143,7 +184,7 @@ class Family(ABC):
 
     def take(self, rows: NDArray[Any]) -> Self:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        taken: dict[str, Any] = {name: v[rows] for name, v in values.items() if np.ndim(v)}
+        taken: dict[str, Any] = {k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)}
         return replace(self, **taken)
 
     def average(self, values: Floats) -> Any:
@@ -156,13 +197,13 @@ class Family(ABC):
             total = float(self.deviances(eta).sum())
         return total if np.isfinite(total) else np.inf
 
-    def dispersion(self, deviance: float, numbers: int = 0) -> float:
+    def dispersion(self, deviance: float, numbers: float = 0) -> float:
         """The deviance that is worth 1 in chi-squared, after a fit of so many numbers."""
-        return 1.0 if self.link else deviance / max(self.count - numbers, 1)
+        return 1.0 if self.has_known_dispersion else deviance / max(self.count - numbers, 1)
 
     def chi_squared(self, deviance: Any, least: float, numbers: int = 0) -> Any:
         """Twice the log-likelihood ratio of a fit of `least` deviance and `numbers` to another."""
-        if self.link:
+        if self.has_known_dispersion:
             return deviance - least
         ratio = (np.maximum(deviance, 0) + self.rounding_error) / (least + self.rounding_error)
         return max(self.count - numbers, 1) * np.log(ratio)

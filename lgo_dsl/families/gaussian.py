@@ -1,6 +1,6 @@
 """A measured number: with a spread that is constant, or that grows with the mean."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -27,6 +27,12 @@ class NumberScores:
     @property
     def root_mean_square(self) -> float:
         return self.rmse
+
+
+@dataclass(frozen=True)
+class ChiSquaredScores(NumberScores):
+    chi2: float
+    dof: int
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,21 @@ class Gaussian(Measured):
 
 
 @dataclass(frozen=True)
+class KnownErrors(Gaussian):
+    """The precisions are each row's own inverse variance, with no factor left to estimate."""
+
+    errors = "sigma"
+
+    @property
+    def has_known_dispersion(self) -> bool:
+        return True
+
+    def scores(self, eta: Floats) -> ChiSquaredScores:
+        chi2 = min(self.deviance(eta), 1e300)
+        return ChiSquaredScores(**asdict(super().scores(eta)), chi2=chi2, dof=round(self.count))
+
+
+@dataclass(frozen=True)
 class Gamma(Measured):
     """The standard deviation is a share of the mean. The target keeps to one sign."""
 
@@ -105,7 +126,7 @@ class Gamma(Measured):
 def linearised(family: Family, eta: Floats) -> Gaussian:
     """The least squares that agree with a family near `eta`: its working response and weights."""
     if isinstance(family, Gaussian):
-        return family
+        return Gaussian(family.target, family.weights, family.precisions)
     weights, residual = family.working(eta)
     precisions = weights / family.weights
     return Gaussian(eta + residual, family.weights, precisions / precisions.mean())

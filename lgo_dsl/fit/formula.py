@@ -12,11 +12,13 @@ from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.canonical import canonical
 from lgo_dsl.fit.cuts import softened
 from lgo_dsl.fit.exploring import SAME, Explorer
+from lgo_dsl.fit.levels import Levelled
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.refit import settled, with_steps_placed
 from lgo_dsl.fit.system import System
 
 EXPLORED_ROWS = 2_000
+FEW_LEVELS = 30  # which can each afford a search for their own starts
 WORTH_A_WIDTH = 4  # in chi-squared
 
 
@@ -57,6 +59,35 @@ def fit_numbers(problem: Problem, formula: System) -> System:
     if not np.isfinite(losses[best]):
         return formula.at(np.nan_to_num(points[best]))
     return formula.at(canonical(whole, points[best]))
+
+
+@np.errstate(all="ignore")
+def fit_per_level(problem: Problem, formula: System) -> Expression:
+    """It starts from one curve for all rows, and where the levels are few, from each one's own."""
+    pooled = fit_numbers(problem, formula)
+    fit = Levelled(pooled, problem)
+    shared, own = pooled.point[~fit.is_own], pooled.point[fit.is_own]
+    starts = [(shared, np.tile(own, (len(fit.labels), 1)))]
+    if len(fit.labels) <= FEW_LEVELS and Adjustable.of(pooled, problem).nonlinear:
+        labels = problem.columns[fit.category]
+        parts = [problem.take(np.flatnonzero(labels == each)) for each in fit.labels]
+        alone = np.array(
+            [
+                fit_numbers(p, formula).point if p.rows > len(formula.names) else pooled.point
+                for p in parts
+            ]
+        )
+        starts.append((np.median(alone[:, ~fit.is_own], axis=0), alone[:, fit.is_own]))
+    fits = [fit.fit(*each) for each in starts]
+    shared, table = min(fits, key=lambda each: fit.losses(*each).sum())
+    # A level that is stuck in a poor minimum may do better from where the others have gone.
+    other = fit.fit(shared, np.tile(np.median(table, axis=0), (len(table), 1)))
+    is_better = fit.losses(*other) < fit.losses(shared, table) * (1 - 1e-3)
+    shared, table = fit.fit(shared, np.where(is_better[:, None], other[1], table))
+    for _ in range(3 * bool(problem.family.link)):
+        fit.family = fit.family.unpenalised.refitted(fit.slopes(shared, table)[0])
+        shared, table = fit.fit(shared, table)
+    return fit.equation(shared, table)
 
 
 def _sharpened(problem: Problem, fitted: System) -> System:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.curve import ALL
 from lgo_dsl.fit.projection import REDUNDANT
 
 INVOLVED = 1e-5  # a number's least share in a change that moves no prediction
@@ -35,12 +36,15 @@ class Information:
         loose = np.linalg.norm(right[~kept], axis=0) > INVOLVED
         self.redundant = loose & self.moves & free  # whether others can make up for the number
         self.root = scale[:, None] * right[kept].T / singular[kept]
-        observed, pull, gradient = (
-            np.zeros((self.rank, self.rank)),
-            np.zeros(self.rank),
+        observed, pull = np.zeros((self.rank, self.rank)), np.zeros(self.rank)
+        gradient, parts = (
             family.gradient(eta),
+            zip(adjustable.tiles(), self.whitened(), strict=True),
         )
-        for rows, slopes in zip(adjustable.tiles(), self.whitened(), strict=True):
+        # Intercepts tie all rows together.
+        for rows, slopes in (
+            [(ALL, np.hstack([*self.whitened()]))] if family.has_intercepts else parts
+        ):
             observed += family.take(np.arange(len(eta))[rows]).information(eta[rows], slopes)
             pull += slopes @ gradient[rows]
         self.gain = float(pull @ pull)  # in deviance, that one more step promises

@@ -13,6 +13,7 @@ from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, Number, Operator
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.gaussian import linearised
+from lgo_dsl.fit.requirements import Constraint
 from lgo_dsl.units.unit import Unit
 
 
@@ -30,6 +31,8 @@ class Problem:
     constants: tuple[Number, ...] = ()  # the spec's `const`s
     shape_operators: tuple[Operator, ...] = ()  # further ones, for shapes of one input alone
     dimensionless: bool = False  # whether fitted constants are denied a unit
+    kept: tuple[str, ...] = ()  # inputs that must have a main effect
+    constraints: tuple[Constraint, ...] = ()
     evaluations: int | None = None  # the budget of work; None leaves it to the search
     deadline: float = float("inf")  # on the clock of time.monotonic
     halt: Event = field(default_factory=Event)  # set by an interrupt

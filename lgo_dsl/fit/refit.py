@@ -7,15 +7,16 @@ import numpy as np
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.lowering import lower
-from lgo_dsl.expression.tree import Expression, Number, Role, map_numbers, walk
+from lgo_dsl.expression.tree import Expression, Number, Role, has_levels, map_numbers, walk
 from lgo_dsl.families.family import Family
 from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.cuts import place_steps
 from lgo_dsl.fit.information import Information
+from lgo_dsl.fit.levels import Levelled
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.system import System, parameterised
 
-ALTERNATIONS = 20
+ALTERNATIONS = 100
 DIVERGENT = 30  # times the standard error that a number has with the family's faint prior
 
 
@@ -23,9 +24,18 @@ def refit(
     expression: Expression, problem: Problem, steps: int = 30, move_steps: bool = False
 ) -> Expression:
     """The same tree, with the same names and roles, and new values for its learned numbers."""
+    if has_levels(expression):
+        levelled, *start = Levelled.of(parameterised(expression, problem.units), problem)
+        return levelled.equation(*levelled.fit(*start))
     fit = with_steps_placed if move_steps else descended
-    fitted = fit(parameterised(expression, problem.units), problem, steps).equation
-    values = (node.value for node in walk(fitted) if isinstance(node, Number))
+    return with_numbers_of(
+        fit(parameterised(expression, problem.units), problem, steps), expression
+    )
+
+
+def with_numbers_of(fitted: System, expression: Expression) -> Expression:
+    """The expression that was parameterised, with the system's values."""
+    values = (node.value for node in walk(fitted.equation) if isinstance(node, Number))
     return map_numbers(expression, lambda number: replace(number, value=next(values)))
 
 

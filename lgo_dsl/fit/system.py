@@ -1,7 +1,7 @@
 """Equations together with their fitted numbers, each of which has a name."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -16,6 +16,7 @@ from lgo_dsl.expression.tree import (
     Expression,
     Level,
     Number,
+    PerLevel,
     Role,
     Variable,
     freeze,
@@ -52,13 +53,19 @@ class System:
     @classmethod
     def of(cls, equation: Expression, declared: Iterable[Parameter] = ()) -> "System":
         """Of an equation whose learned numbers all have names. `declared` may give them bounds."""
+        return cls.of_several([equation], declared)
+
+    @classmethod
+    def of_several(
+        cls, equations: Sequence[Expression], declared: Iterable[Parameter] = ()
+    ) -> "System":
         known = {each.name: each for each in declared}
-        numbers = {number.name or "": number for number in learned_in(equation)}
+        numbers = {n.name or "": n for equation in equations for n in learned_in(equation)}
         parameters = (
             replace(known.get(name, Parameter(name)), unit=n.unit, role=n.role or Role.REAL)
             for name, n in numbers.items()
         )
-        return cls((equation,), tuple(parameters))
+        return cls(tuple(equations), tuple(parameters))
 
     @property
     def equation(self) -> Expression:
@@ -111,6 +118,7 @@ def parameterised(
     """
     leaves = [node for node in walk(expression) if isinstance(node, Variable | Level | Number)]
     used = {*units, *taken, *(leaf.name for leaf in leaves)}
+    used |= {leaf.label for leaf in leaves if isinstance(leaf, PerLevel)}
     spare = {
         "b": (name for index in count(1) if (name := f"b{index}") not in used),
         "cut": (name for index in count(1) if (name := f"cut{index}") not in used),

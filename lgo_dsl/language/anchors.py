@@ -86,6 +86,7 @@ def _column(inputs: Mapping[str, Column], statement: Node, names: Names) -> Colu
     """The run's column of that name, if it has one: the gates stand on that, in its unit."""
     if statement.kind == "let":
         own = columns.read_let(statement, names)
+        assert isinstance(own, Column)  # No param is declared here.
     else:
         own = columns.read_input(statement, names, generated=statement[3] is not None)
     if (known := inputs.get(own.name)) is None:

@@ -133,7 +133,7 @@ def _networks(
 ) -> None:
     if "architecture" not in keys:
         raise name.fault("search = gradient needs an architecture", "add: architecture = NAME")
-    if (unit := names.column(names.target or "").unit).dimension:
+    if (unit := names.column(names.targets[0]).unit).dimension:
         message = f"a trainable tree gives a plain number, and the target is in [{unit}]"
         raise name.fault(message, f"divide it by a scale, as in: target ratio = y / 1 [{unit}]")
     networks: dict[str, Network] = {}

@@ -15,10 +15,12 @@ from lgo_dsl.language.models import read_model
 from lgo_dsl.language.names import Names
 from lgo_dsl.language.parse import Parsed, parse_part, parse_spec
 from lgo_dsl.language.remaining import DescribeColumns, declare_remaining
+from lgo_dsl.language.requirements import read_requirement
 from lgo_dsl.language.scope import Faults, Meaning, Namespace
 from lgo_dsl.language.sources import MAX_GENERATED_ROWS, MAX_GENERATED_VALUES, read_data
 from lgo_dsl.language.studies import read_study
 from lgo_dsl.language.syntax import Node
+from lgo_dsl.language.targets import check_targets, rate_name, read_rate, read_target
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Data, Generated, Model, Spec, Study
 
@@ -67,41 +69,43 @@ class _Checker:
             data, where = read_data(statement, names, self.path.parent)
         with self.faults.collect():
             declare_remaining(self.parsed.statements, names, data, describe_columns)
-        with self.faults.collect():
-            self.only("target", "add a line such as: target y: [kW]")
+        if not (stated := self.all("target", "rate")):
+            hint = "add a line such as: target y: [kW]"
+            self.faults.diagnostics += self.absent("target", hint).diagnostics
         names.units.resolve_all()
         names.operators.resolve_all()
         values = names.values.resolve_all()
-        target = values.get(names.target or "")
-        inputs = tuple(v for v in values.values() if isinstance(v, Column) and v is not target)
-        if isinstance(target, Column) and target.exposure is not None:
-            withheld = names_in(target.exposure)
-            inputs = tuple(
-                replace(c, searchable=False) if c.name in withheld else c for c in inputs
-            )
+        targets = tuple(t for t in map(values.get, names.targets) if isinstance(t, Column))
+        inputs = tuple(v for v in values.values() if isinstance(v, Column) and v not in targets)
+        inputs = _withheld(inputs, [name for each in targets for name in each.design_inputs])
         constants = tuple(value for value in values.values() if isinstance(value, Number))
         with self.faults.collect():
             if data and where:
                 data = replace(
                     data, where=ExpressionChecker(names, sees_target=True).condition(where)
                 )
-            if data and isinstance(target, Column):
-                _check_columns(data, inputs, target)
-        anchors = []
+            if data:
+                _check_columns(data, inputs, targets)
+        anchors, requirements = [], []
         for statement in self.all("anchor"):
             with self.faults.collect():
                 anchors.append(definitions.read_anchor(statement, names))
-        if not isinstance(target, Column):
+        if not targets or len(targets) < len(stated):
             return None
+        with self.faults.collect():
+            check_targets(targets, stated)
+        for statement in self.all("require"):
+            with self.faults.collect():
+                requirements.append(read_requirement(statement, names))
         read = partial(read_model, inputs=inputs, constants=constants)
         models, studies = self.models(read, overrides)
         if data is None:
             return None
-        parts = inputs, target, constants, tuple(anchors), models, tuple(names.labels), studies
-        return Spec(self.path, text, data, *parts)
+        parts = inputs, targets, constants, tuple(anchors), models, tuple(names.labels), studies
+        return Spec(self.path, text, data, *parts, tuple(requirements))
 
-    def all(self, kind: str) -> list[Node]:
-        return [statement for statement in self.parsed.statements if statement.kind == kind]
+    def all(self, *kinds: str) -> list[Node]:
+        return [statement for statement in self.parsed.statements if statement.kind in kinds]
 
     def only(self, kind: str, hint: str) -> Node:
         found = self.all(kind)
@@ -123,7 +127,8 @@ class _Checker:
         names = self.names
         readers: dict[str, tuple[Namespace, Callable[[Node, Names], object]]] = {
             "input": (names.values, partial(columns.read_input, generated=generated)),
-            "target": (names.values, partial(columns.read_target, generated=generated)),
+            "target": (names.values, partial(read_target, generated=generated)),
+            "rate": (names.values, partial(read_rate, generated=generated)),
             "let": (names.values, columns.read_let),
             "const": (names.values, definitions.read_const),
             "param": (names.values, definitions.read_param),
@@ -135,8 +140,9 @@ class _Checker:
             if statement.kind in readers:
                 namespace, read = readers[statement.kind]
                 with self.faults.collect():
-                    namespace.declare(statement[0], partial(read, statement, names))
-        names.target = next((each[0].text for each in self.all("target")), None)
+                    name = rate_name(statement) if statement.kind == "rate" else statement[0]
+                    namespace.declare(name, partial(read, statement, names))
+                    names.targets += [name.text] * (statement.kind in ("target", "rate"))
         for line in self.parsed.lost:
             if declared := re.match(r"\s*(\w+)\s+(?:(\w+)|`([^`]+)`)", line):
                 keyword = declared[1].replace("unit", "new_unit")
@@ -179,10 +185,23 @@ class _Checker:
         return tuple(models.resolve_all().values()), tuple(studies.values())
 
 
-def _check_columns(data: Data, inputs: tuple[Column, ...], target: Column) -> None:
+def _withheld(inputs: tuple[Column, ...], read: list[str]) -> tuple[Column, ...]:
+    """No search sees what a target's block reads, nor any `let` that is made from that."""
+    hidden = set(read)
+    for column in inputs:
+        if column.definition is not None and hidden & {*names_in(column.definition)}:
+            hidden.add(column.name)
+    return tuple(replace(c, searchable=False) if c.name in hidden else c for c in inputs)
+
+
+def _check_columns(data: Data, inputs: tuple[Column, ...], targets: tuple[Column, ...]) -> None:
     read = [column for column in inputs if column.header is not None]
     for column in read:
-        if column.header == target.header and column.searchable and column.place:
+        if (
+            column.header in (target.header for target in targets)
+            and column.searchable
+            and column.place
+        ):
             message = f"'{column.name}' reads the target's own column, which would give it away"
             raise fault(column.place, message, "remove it, or give it { search = false }")
     source = data.source

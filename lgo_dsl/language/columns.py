@@ -1,16 +1,16 @@
-"""The statements that declare a column: `input`, `target` and `let`."""
+"""The statements that declare a column: `input` and `let`."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from lgo_dsl.errors import suggest
-from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, UnitClash
-from lgo_dsl.expression.tree import Expression, Number, names_in
+from lgo_dsl.expression.tree import Number, names_in
+from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.language import blocks, clashes
 from lgo_dsl.language.expressions import ExpressionChecker
-from lgo_dsl.language.names import Names
+from lgo_dsl.language.names import Names, ParamLet
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column, canonical_label, is_time
 from lgo_dsl.units.molar import MOLAR_MASS
@@ -36,7 +36,7 @@ def _origin(values: Node, names: Names) -> str:
     return str(utc).removesuffix(" 00:00:00")
 
 
-_INPUT_KEYS: dict[str, blocks.Reader] = {
+INPUT_KEYS: dict[str, blocks.Reader] = {
     "origin": _origin,
     "molar_mass": _molar_mass,
     "search": blocks.flag,
@@ -44,27 +44,10 @@ _INPUT_KEYS: dict[str, blocks.Reader] = {
 }
 
 
-def _exposure(values: Node, names: Names) -> Expression:
-    """As a plain number, so that a rate is for one of the unit that the exposure is in."""
-    checked = ExpressionChecker(names).check(blocks.single(values))
-    unit = checked.measure.unit
-    return (
-        op.DIVIDE(checked.expression, Number(1.0, unit)) if unit.dimension else checked.expression
-    )
-
-
-# Each with the type of target that has it.
-_TARGET_KEYS: dict[str, tuple[str, blocks.Reader]] = {
-    "positive": ("binary", _INPUT_KEYS["positive"]),
-    "errors": ("number", blocks.choice("auto", "constant", "relative", "robust")),
-    "exposure": ("count", _exposure),
-}
-
-
 def read_input(statement: Node, names: Names, generated: bool) -> Column:
     name, declared, header, span, block = statement.parts
-    column = _typed(name, declared, names)
-    keys = blocks.read_block(blocks.entries(block), _INPUT_KEYS, names, "an input")
+    column = typed(name, declared, names)
+    keys = blocks.read_block(blocks.entries(block), INPUT_KEYS, names, "an input")
     if "positive" in keys and column.kind != "binary":
         raise block.fault("only a binary input has a positive label", "declare it `: binary`")
     if "origin" in keys and (generated or not is_time(column.unit)):
@@ -85,53 +68,31 @@ def read_input(statement: Node, names: Names, generated: bool) -> Column:
     )
 
 
-def read_target(statement: Node, names: Names, generated: bool) -> Column:
-    name, declared, header, definition, block = statement.parts
-    if declared is not None and declared.kind != "unit" and declared.text == "count":
-        column = Column(name.text, family="count", place=name.place)
-    else:
-        column = _typed(name, declared, names)
-    if column.kind == "category":
-        hint = 'to pick out one label: target y: binary = grade == "A"'
-        raise declared.fault("a target cannot be a category", hint)
-    readers = {key: _TARGET_KEYS[key][1] for key in _TARGET_KEYS}
-    keys = blocks.read_block(entries := blocks.entries(block), readers, names, "a target")
-    if "positive" in keys and (column.kind != "binary" or definition is not None):
-        raise block.fault("only a binary target that is read from a column has a positive label")
-    for key in (key for key in keys if _TARGET_KEYS[key][0] != column.type):
-        raise entries[key][0].fault(f"only a {_TARGET_KEYS[key][0]} target has `{key}`")
-    column = replace(column, **keys)
-    if definition is not None:
-        if header is not None:
-            raise header.fault("a target is read or computed, not both", "remove `from` or `=`")
-        return _computed(column, declared is not None, definition, names)
-    if generated:
-        raise name.fault("the data is generated, so the target must be computed", "add: = EXPR")
-    return replace(
-        column, header=header.text if header else name.text, place=(header or name).place
-    )
-
-
-def read_let(statement: Node, names: Names) -> Column:
+def read_let(statement: Node, names: Names) -> Column | ParamLet:
     name, declared, definition = statement.parts
-    column = _computed(_typed(name, declared, names), declared is not None, definition, names)
+    if params := names.params_in(definition):
+        if holes := definition.descendants("hole"):
+            raise holes[0].fault("a hole cannot stand here", "only a model's formula is searched")
+        return ParamLet(definition, names.unit(declared) if declared else None, params)
+    column = computed(typed(name, declared, names), declared is not None, definition, names)
     if column.definition is None or not names_in(column.definition):
         raise definition.fault("this reads no input", "a fixed number is declared with const")
     return column
 
 
-def _typed(name: Node, declared: Node | None, names: Names) -> Column:
+def typed(name: Node, declared: Node | None, names: Names) -> Column:
     if declared is None or declared.kind == "unit":
         return Column(name.text, names.unit(declared), place=name.place)
     kind: Any = declared.text
     if kind not in ("category", "binary"):
-        hint = suggest(kind, ("category", "binary"), f"a unit stands in brackets: [{kind}]")
-        hint = "only a target is declared a count; leave it out" if kind == "count" else hint
+        types = [each for each in FAMILIES if each != "number"]
+        hint = suggest(kind, types, f"a unit stands in brackets: [{kind}]")
+        hint = f"only a target is declared {kind}" if kind in types else hint
         raise declared.fault(f"unknown type '{kind}'", hint)
     return Column(name.text, kind=kind, place=name.place)
 
 
-def _computed(column: Column, has_unit: bool, definition: Node, names: Names) -> Column:
+def computed(column: Column, has_unit: bool, definition: Node, names: Names) -> Column:
     checker = ExpressionChecker(names)
     checked = checker.check(definition)
     if has_unit:

@@ -8,6 +8,7 @@ from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Measure
 from lgo_dsl.expression.inlining import inlined_size
 from lgo_dsl.expression.lowering import evaluate
+from lgo_dsl.expression.text import name_text
 from lgo_dsl.expression.tree import (
     Call,
     Number,
@@ -35,9 +36,16 @@ def read_param(statement: Node, names: Names) -> Param:
     def limit(values: Node, names: Names) -> tuple[Number, Node]:
         return blocks.quantity(values, names), blocks.single(values)
 
-    readers = dict.fromkeys(("start", "min", "max"), limit)
-    limits = blocks.read_block(blocks.entries(statement[2]), readers, names, "a param")
-    return Param(names.unit(statement[1]) if statement[1] else None, limits)
+    def per(values: Node, names: Names) -> str:
+        if (column := names.input(blocks.single(values))).kind != "category":
+            hint = f"declare it so: input {name_text(column.name)}: category"
+            raise values.fault(f"`per` needs a category, and '{column.name}' is none", hint)
+        return column.name
+
+    readers = {**dict.fromkeys(("start", "min", "max"), limit), "per": per}
+    keys = blocks.read_block(blocks.entries(statement[2]), readers, names, "a param")
+    category = keys.pop("per", None)
+    return Param(names.unit(statement[1]) if statement[1] else None, keys, category)
 
 
 def read_new_unit(statement: Node, names: Names) -> Unit:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lgo_dsl.errors import suggest
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import Inference, Measure, UnitClash, is_unknown, measure_of
+from lgo_dsl.expression.inlining import MAX_FORMULA_NODES, inlined_size
 from lgo_dsl.expression.thresholds import thresholds_of
 from lgo_dsl.expression.tree import (
     ANONYMOUS,
@@ -23,7 +24,7 @@ from lgo_dsl.expression.tree import (
 from lgo_dsl.language import clashes
 from lgo_dsl.language.holes import read_hole
 from lgo_dsl.language.literals import literal, signed_power
-from lgo_dsl.language.names import Names, Param
+from lgo_dsl.language.names import Names, Param, ParamLet
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column, canonical_label
 from lgo_dsl.units.molar import by_molar_mass
@@ -45,6 +46,7 @@ class ExpressionChecker:
         self.arguments: dict[str, Measure] | None = None  # in a primitive's body
         self.params: dict[str, Number] = {}
         self.holes: list[Hole] = []
+        self._lets: dict[str, Checked] = {}
         self._learns, self._sees_target = learns, sees_target
 
     def check(self, node: Node) -> Checked:
@@ -100,7 +102,7 @@ class ExpressionChecker:
                 name, [*values, *(self.arguments or ())], "declare it with input or param"
             )
             raise node.fault(f"unknown name '{name}'", hint)
-        if name == self.names.target and not self._sees_target:
+        if name in self.names.targets and not self._sees_target:
             raise node.fault(f"'{name}' is the target, so it cannot be used here")
         meaning = values.resolve(name)
         if isinstance(meaning, Number):
@@ -109,10 +111,22 @@ class ExpressionChecker:
             raise node.fault(f"a primitive cannot read '{name}'", "pass it as an argument")
         if isinstance(meaning, Param):
             return self._learned(name, meaning.unit, Role.REAL, node)
+        if isinstance(meaning, ParamLet):
+            return self.param_let(name, meaning)._replace(node=node)
         if meaning.kind == "category":
             hint = f'compare it with a label, as in {name} == "a"'
             raise node.fault(f"'{name}' is a category, so it has no value to compute with", hint)
         return Checked(Variable(name), Measure(meaning.unit), node)
+
+    def param_let(self, name: str, let: ParamLet) -> Checked:
+        if name not in self._lets:
+            self._lets[name] = checked = self.check(let.definition)
+            if inlined_size(checked.expression) > MAX_FORMULA_NODES:
+                message = f"written out in full, this has over {MAX_FORMULA_NODES:,} nodes"
+                raise let.definition.fault(message)
+            if let.unit is not None:
+                self.in_unit(checked, let.unit, f"'{name}'")
+        return self._lets[name]
 
     def _learned(self, name: str, unit: Unit | None, role: Role, node: Node) -> Checked:
         if not self._learns:
@@ -144,7 +158,9 @@ class ExpressionChecker:
         return None
 
     def _column(self, name: str) -> Column | None:
-        hidden = self.arguments is not None or name == self.names.target
+        hidden = self.arguments is not None or (
+            name in self.names.targets and not self._sees_target
+        )
         meaning = (
             None if hidden or name not in self.names.values else self.names.values.resolve(name)
         )

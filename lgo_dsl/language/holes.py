@@ -8,7 +8,7 @@ from math import prod
 from lgo_dsl.errors import suggest
 from lgo_dsl.expression.dimensions import UNKNOWN, Inference, UnitClash
 from lgo_dsl.expression.tree import ANONYMOUS, Hole, Number
-from lgo_dsl.language.names import Names, Param
+from lgo_dsl.language.names import Names, Param, ParamLet
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.spec import Column
 from lgo_dsl.units.reach import unreachable
@@ -36,10 +36,10 @@ def _searchable(node: Node, names: Names) -> str:
     if name not in names.values:
         hint = suggest(name, names.values, "declare it with input or let")
         raise node.fault(f"unknown input '{name}'", hint)
-    if name == names.target:
+    if name in names.targets:
         raise node.fault(f"'{name}' is the target, so it cannot be used here")
     meaning = names.values.resolve(name)
-    if isinstance(meaning, Param):
+    if isinstance(meaning, Param | ParamLet):
         raise node.fault(f"'{name}' is a param, not an input", "a hole fits numbers of its own")
     if not isinstance(meaning, Column):
         raise node.fault(f"'{name}' is a const, not an input", "every hole may use every const")

@@ -1,11 +1,11 @@
 """The `model` statement."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from lgo_dsl.errors import suggest
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.architecture import Architecture
-from lgo_dsl.expression.tree import Number, learned_in
+from lgo_dsl.expression.tree import Number
 from lgo_dsl.language import blocks
 from lgo_dsl.language.architectures import TREE_KEYS, settle_tree_keys
 from lgo_dsl.language.columns import value_in
@@ -24,7 +24,8 @@ from lgo_dsl.units.unit import dimension_text
 MAX_SEEDS = 1_000
 MAX_SIZE = 600
 MAX_ISLANDS = 1_000
-SEARCHES = ("auto", "gates", "laws", "evolve", "gradient", "enumerate")
+MAX_TERMS = 20
+SEARCHES = ("auto", "gates", "laws", "evolve", "gradient", "enumerate", "points")
 BASELINES = ("boosting", "ebm", "points")
 SHAPE_OPERATORS = op.MAX, op.MIN, op.SIN, op.SIGMOID  # In free forms they mostly fit noise.
 PUBLISHED = ("evolve", "gradient")  # the searches that have a `protocol = paper`
@@ -52,12 +53,8 @@ def _time(values: Node, names: Names) -> float:
 
 def _inputs(values: Node, names: Names) -> tuple[str, ...]:
     for node in values.parts:
-        name = node.text if node.kind == "name" else ""
-        meaning = names.values.resolve(name) if name in names.values else None
-        if not isinstance(meaning, Column) or name == names.target:
-            raise node.fault("expected the name of an input", suggest(name, names.values))
-        if not meaning.searchable:
-            raise node.fault(f"'{name}' has search = false, so no search may see it")
+        if not names.input(node).searchable:
+            raise node.fault(f"'{node.text}' has search = false, so no search may see it")
     return tuple(dict.fromkeys(node.text for node in values.parts))
 
 
@@ -65,7 +62,9 @@ _KEYS: dict[str, blocks.Reader] = {
     "operators": read_operators,
     "search": blocks.choice(*SEARCHES),
     "inputs": _inputs,
-    "formula": blocks.as_written,
+    "keep": _inputs,
+    "max_terms": blocks.number(1, MAX_TERMS, whole=True),
+    "formula": lambda values, _: values,
     "constants": blocks.choice("any", "dimensionless"),
     "seeds": _seeds,
     "test": blocks.number(0, 0.9),
@@ -89,6 +88,32 @@ def _check_published(found: Mapping[str, Node], dimensionless: bool) -> None:
         raise found[key].fault(message, f"remove `{key}` or `protocol`")
 
 
+def _check_search(
+    keys: Mapping[str, Any], found: Mapping[str, Node], targets: list[Column]
+) -> None:
+    """Keys that only some searches, or some targets, can honour."""
+    target, search = targets[0], keys.get("search", "auto")
+    if search == "points" and (target.type not in ("binary", "survival") or "formula" in keys):
+        message = "a score card is for a binary or survival target, and takes no formula"
+        raise found["search"].fault(message)
+    if "points" in keys.get("baselines", ()) and target.type == "category":
+        raise found["baselines"].fault("a points score cannot tell several labels apart")
+    if "max_terms" in keys and search != "points":
+        raise found["max_terms"][0].fault("`max_terms` is for search = points", "or set max_size")
+    if len(keys.get("keep", ())) > keys.get("max_terms", Model.max_terms) and search == "points":
+        raise found["keep"].fault("a card has no room for so many inputs", "raise max_terms")
+    is_fixed = "formula" in keys or "protocol" in keys or search in ("gradient", "enumerate")
+    if "keep" in keys and (is_fixed or target.rate):
+        message = "`keep` is for a search for a sum of terms"
+        raise found["keep"][0].fault(message, "in a formula, write the input's term yourself")
+    is_system = len(targets) > 1 or target.rate or target.type == "category"
+    for key in ("protocol", "islands") if is_system else ():
+        if key in keys:
+            raise found[key][0].fault(f"`{key}` is for one equation, and this model has several")
+    if is_system and search in ("gradient", "enumerate"):
+        raise found["search"].fault("this search finds one tree", "use auto, gates, laws or evolve")
+
+
 def read_model(
     name: Node,
     found: Mapping[str, Node],
@@ -98,11 +123,16 @@ def read_model(
     architectures: Namespace[Architecture],
 ) -> Model:
     keys = blocks.read_block(found, _KEYS, names, "a model")
-    target = names.column(names.target or "")
+    target, *_ = targets = [names.column(each) for each in names.targets]
     defaults = [operator for operator in names.plugged.values() if operator.default]
     keys["shape_operators"] = () if "operators" in keys else SHAPE_OPERATORS
     keys.setdefault("operators", with_twins(defaults, names))
-    keys.setdefault("inputs", tuple(column.name for column in inputs if column.searchable))
+    time = target.rate and target.rate[1]  # A law seldom depends on the clock.
+    keys.setdefault("inputs", tuple(c.name for c in inputs if c.searchable and c.name != time))
+    keys["inputs"] = tuple(dict.fromkeys((*keys["inputs"], *keys.get("keep", ()))))
+    _check_search(keys, found, targets)
+    if target.rate:  # Few tables have trajectories to spare, and their fit draws nothing.
+        keys.setdefault("seeds", Model.seeds if keys.setdefault("test", 0) else (1,))
     if "protocol" in keys and keys.get("search") not in PUBLISHED:
         hint = f"set search to one of: {', '.join(PUBLISHED)}"
         raise found["protocol"].fault("this model's search has no published protocol", hint)
@@ -121,12 +151,13 @@ def read_model(
     dimensionless = keys.get("constants") == "dimensionless"
     if keys.get("search") == "evolve" and "protocol" in keys:
         _check_published(found, dimensionless)
-    if node := keys.get("formula"):
-        keys["formula"] = formula = read_formula(node, names, target)
+    if listed := keys.get("formula"):
+        keys["formula"] = formula = read_formula(listed, names, targets)
+        node = listed[0] if len(listed.parts) == 1 else listed
         outside = [each for each in formula.inputs if each not in keys["inputs"]]
         if outside and "inputs" in found:
             raise node.fault(f"the formula reads '{outside[0]}', which `inputs` leaves out")
-        for number in learned_in(formula.expression) if dimensionless else ():
+        for number in formula.system.parameters if dimensionless else ():
             if number.unit.dimension:
                 message = f"a fitted number here needs the unit [{number.unit}]"
                 raise node.fault(message, "constants = dimensionless forbids that")

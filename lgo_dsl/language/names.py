@@ -16,16 +16,26 @@ from lgo_dsl.units.unit import Unit
 class Param:
     unit: Unit | None
     limits: dict[str, tuple[Number, Node]]  # start, min and max, as far as they are given
+    per: str | None = None
+
+
+@dataclass(frozen=True)
+class ParamLet:
+    """A `let` that reads params. Their units come from a formula, so it is checked with each."""
+
+    definition: Node
+    unit: Unit | None
+    params: frozenset[str]
 
 
 class Names:
     """Values, operators and units each have their own names, so `min` can be all three."""
 
     def __init__(self, faults: Faults, plugins: Plugins) -> None:
-        self.values = Namespace[Column | Number | Param](faults)
+        self.values = Namespace[Column | Number | Param | ParamLet](faults)
         self.operators = Namespace[Operator | tuple[Operator, ...]](faults)
         self.units = Namespace[Unit](faults)
-        self.target: str | None = None
+        self.targets: list[str] = []
         self.labels: list[tuple[str, str, Place]] = []  # each use of a category's label
         self.plugged: dict[str, Operator] = {}
         self._plugins = plugins
@@ -62,6 +72,24 @@ class Names:
         used = [each.token for each in node.descendants("UNIT_NAME")] if node else []
         own = {name: self.units.resolve(name) for name in used if name in self.units}
         return read_unit(node, own)
+
+    def input(self, node: Node) -> Column:
+        name = node.text if node.kind == "name" else ""
+        meaning = self.values.resolve(name) if name in {*self.values} - {*self.targets} else None
+        if not isinstance(meaning, Column):
+            raise node.fault("expected the name of an input", suggest(name, self.values))
+        return meaning
+
+    def params_in(self, node: Node) -> frozenset[str]:
+        """Those that an expression reads, through any `let`."""
+        heads = [each[0] for kind in ("call", "keyword") for each in node.descendants(kind)]
+        read = {each.text for each in node.descendants("name") if each not in heads}
+        found: set[str] = set()
+        for name in sorted(read & {*self.values} - {*self.targets}):
+            meaning = self.values.resolve(name)
+            found |= meaning.params if isinstance(meaning, ParamLet) else set()
+            found |= {name} if isinstance(meaning, Param) else set()
+        return frozenset(found)
 
     def column(self, name: str) -> Column:
         column = self.values.resolve(name)

@@ -16,7 +16,7 @@ MAX_NESTING = 200
 MAX_SYNTAX_ERRORS = 20
 STATEMENTS = (
     *("use", "data", "input", "ignore", "target", "let", "const", "param", "unit", "anchor"),
-    *("primitive", "operators", "architecture", "model", "study"),
+    *("require", "primitive", "operators", "architecture", "model", "study"),
 )
 _WORDS = {
     "NAME": "a name",

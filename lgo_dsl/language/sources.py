@@ -68,7 +68,7 @@ _DESIGN_KEYS: dict[str, blocks.Reader] = {
     "real_values": _real_values,
 }
 _ROW_KEYS: dict[str, blocks.Reader] = {
-    "missing": blocks.choice("error", "drop", "median"),
+    "missing": blocks.choice("error", "drop", "median", "impute"),
     "where": blocks.as_written,
 }
 _FILE_KEYS: dict[str, blocks.Reader] = {

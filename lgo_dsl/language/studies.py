@@ -49,7 +49,7 @@ def read_study(
     }
     keys = blocks.read_block(found, readers, names, "a study")
     model = _model_name(name, keys.get("model"), models)
-    own = names.column(names.target or "").definition
+    own = names.column(names.targets[0]).definition
     if "targets" not in keys and own is None:
         raise name.fault("recovery needs a computed target", "add: targets = EXPR, EXPR")
     targets = list(dict.fromkeys(keys.get("targets", [own])))

@@ -72,7 +72,7 @@ def predictions(spec: Spec, model: FittedModel, dataset: Dataset) -> list[Predic
         return Predicted(values[known], rows.target[known], rows.worths[known])
 
     if not model.test:
-        return [on(model.equation, sample(dataset.filled(dataset.medians())))]
+        return [on(model.equation, sample(dataset.completed))]
     runs = model.runs[: 1 if dataset.family.events is None else MOST_SEEDS]
     return [on(run.equation, sample(dataset.split(model.test, run.seed)[1])) for run in runs]
 

@@ -156,4 +156,4 @@ def _label(name: str, unit: Unit) -> str:
 
 def _target_label(target: Column) -> str:
     link = FAMILIES[target.type].link
-    return LINKS[link].mean.format(target.name) if link else _label(target.name, target.unit)
+    return LINKS[link].left.format(target.name) if link else _label(target.name, target.unit)

@@ -65,7 +65,7 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
             spec=spec,
             result=result,
             sections=sections,
-            left=typeset(LINKS[link].mean.format(target) if link else target)[0],
+            left=typeset(LINKS[link].left.format(target) if link else target)[0],
             simulated=isinstance(spec.data.source, Generated),
         )
     )
@@ -75,7 +75,7 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
 def _drawings(
     spec: Spec, result: Result, model: FittedModel, dataset: Dataset, stem: str
 ) -> dict[str, Drawing]:
-    equation, rows = model.equation, curves.sample(dataset.filled(dataset.medians()))
+    equation, rows = model.equation, curves.sample(dataset.completed)
     found = (
         curves.partial_effect(gate, equation, spec, rows) for gate in equation.gates[:MOST_PANELS]
     )

@@ -19,6 +19,7 @@ from lgo_dsl.expression.tree import (
     Level,
     Number,
     Operator,
+    PerLevel,
     Role,
     Variable,
     expand,
@@ -67,6 +68,9 @@ class Encoder:
             return [
                 {"number": leaf.value} | unit | role | ({"name": leaf.name} if leaf.name else {})
             ]
+        if isinstance(leaf, PerLevel):
+            own = {"per": leaf.name, "name": leaf.label, "unit": self.encode(leaf.unit)}
+            return [own | {"values": dict(leaf.values)}]
         return [{"input": leaf.name} | ({"label": leaf.label} if isinstance(leaf, Level) else {})]
 
     def _call(self, operator: Operator, arguments: list[list[Any]]) -> list[Any]:
@@ -83,11 +87,11 @@ class Encoder:
         return [*(node for argument in arguments for node in argument), self._names[operator]]
 
 
-def _is_of(kind: Any, value: Any) -> bool:
-    """The records of a union are told apart by their first fields."""
-    if is_dataclass(kind):
-        return isinstance(value, dict) and fields(kind)[0].name in value
-    return type(value) is kind
+def _misfit(kind: Any, value: Any) -> float:
+    """The records of a union are told apart by their fields' names."""
+    if is_dataclass(kind) and isinstance(value, dict):
+        return len({each.name for each in fields(kind)} ^ value.keys())
+    return 0 if type(value) is kind else math.inf
 
 
 class Decoder:
@@ -121,8 +125,7 @@ class Decoder:
                 return None
             if Call in parts:
                 return self._tree(value, self._operators, at)
-            fitting = (each for each in parts if _is_of(each, value))
-            return self.decode(next(fitting, parts[0]), value, at)
+            return self.decode(min(parts, key=lambda each: _misfit(each, value)), value, at)
         if origin is tuple and isinstance(value, list):
             kinds = parts[:1] * len(value) if parts[-1] is ... else parts
             if len(kinds) == len(value):
@@ -190,6 +193,12 @@ class Decoder:
             role = self.decode(Role | None, node.get("role"), at)
             name = self.decode(str | None, node.get("name"), at)
             return Number(self.decode(float, node["number"], at), unit, role, name)
+        if "per" in node:
+            category, param = (self.decode(str, node.get(key), at) for key in ("per", "name"))
+            if not (values := self.decode(dict[str, float], node.get("values"), at)):
+                raise Malformed(f"{at}: '{param}' has no values")
+            unit = self.decode(Unit, node.get("unit"), at)
+            return PerLevel(category, param, tuple(sorted(values.items())), unit)
         name = self.decode(str, node.get("input"), at)
         return (
             Level(name, self.decode(str, node["label"], at)) if "label" in node else Variable(name)

@@ -1,7 +1,6 @@
 """What a run found. These records are result.json, field for field."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.checks import Check
@@ -9,16 +8,18 @@ from lgo_dsl.audit.comparison import Baseline, Difference
 from lgo_dsl.audit.gates import Gate
 from lgo_dsl.audit.params import Covariance, FittedParam
 from lgo_dsl.audit.profile import Profile
+from lgo_dsl.audit.ratios import EffectRatio
 from lgo_dsl.audit.recovery import Recovery, StudyResult
 from lgo_dsl.audit.stability import TermFrequency
 from lgo_dsl.data.dataset import Grouping, RowCounts
 from lgo_dsl.errors import InputError, Notice, suggest
-from lgo_dsl.expression.elementary import MULTIPLY
-from lgo_dsl.expression.tree import Expression
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.tree import Expression, Number
 from lgo_dsl.families.family import LINKS, LinkName
 from lgo_dsl.families.kinds import Scores
+from lgo_dsl.result.cards import Card
 from lgo_dsl.result.schema import Schema
-from lgo_dsl.spec import Anchor, Column, WeightKind
+from lgo_dsl.spec import Anchor, Column, Missing, WeightKind
 
 FORMAT = 1
 
@@ -38,12 +39,29 @@ class Equation:
     shrunken: bool = False  # whether its numbers were fitted to a reference, and not to the rows
     covariance: Covariance = ()  # of the delivered equation's params; None where one has no error
     sandwich: bool = False  # whether that allows for groups, survey weights or uneven noise
+    target: str | None = None  # its name; of a category, the label
+    errors: str | None = None
+    intercepts: tuple[float, ...] = ()  # of ordered levels; or the log hazard by the horizon
+    card: Card | None = None
+    # The rest is known for a delivered equation alone.
+    form: Expression | None = None  # the tree, with its fitted numbers by name
+    derived: tuple[FittedParam, ...] = ()
+    ratios: tuple[EffectRatio, ...] = ()
+    dispersion: float | None = None  # a variance, its share of the squared mean, or a count's alpha
+    freedom: float | None = None  # of the params' variances, where it is finite
+    # These two are not saved.
+    checks: tuple[Check, ...] = field(default=(), compare=False)
+    shown_tree: Expression = field(default=Number(0.0), compare=False)
 
     @property
     def prediction(self) -> Expression:
-        """What `predict` and every export compute."""
-        mean = LINKS[self.link].inverse(self.tree) if self.link else self.tree
-        return mean if self.exposure is None else MULTIPLY(self.exposure, mean)
+        """What `predict` gives for a number or a risk. Labels take more: see `outputs_of`."""
+        if self.link == "hazard":
+            hazard = op.EXP(op.ADD(Number(self.intercepts[0]), self.tree))
+            return op.SUBTRACT(Number(1.0), op.EXP(op.NEGATE(hazard)))
+        inverse = LINKS[self.link].inverse if self.link else None
+        mean = inverse(self.tree) if inverse else self.tree
+        return mean if self.exposure is None else op.MULTIPLY(self.exposure, mean)
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,14 @@ class Run:
     test: Scores | None
     equation: Equation
     pool_gates: tuple[int, ...] = ()  # how many gates each of the search's top-ranked trees has
+    equations: tuple[Equation, ...] = ()  # if the model has several
+    tests: tuple[Scores | None, ...] = ()  # of each of those
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -74,6 +100,15 @@ class FittedModel:
     front_tests: tuple[float | None, ...] = ()
     errors: str | None = None  # what was fitted: constant, relative, robust, bernoulli, ...
     outliers: int = 0  # how many rows the fit left out
+    equations: tuple[Equation, ...] = ()  # for each target or label; `equation` is the first
+    discrimination: Score | None = (
+        None  # the first score, with an interval that allows for the search
+    )
+
+    def system(self, size: int | None = None) -> tuple[Equation, ...]:
+        if len(self.equations) > 1 and size is not None:
+            raise InputError(f"'{self.name}' has several equations, and only one size of each")
+        return self.equations if len(self.equations) > 1 else (self.of_size(size),)
 
     @property
     def scores(self) -> list[Scores | None]:
@@ -98,10 +133,12 @@ class Declarations:
     target: Column
     anchors: tuple[Anchor, ...]
     offered: tuple[str, ...]  # the inputs that some model may use, so that a gap in one counts
-    missing: Literal["error", "drop", "median"]
+    missing: Missing
     where: Expression | None
     weight: Column | None
     weight_kind: WeightKind | None
+    targets: tuple[Column, ...] = ()  # if there are several
+    group: Column | None = None
 
 
 @dataclass(frozen=True)

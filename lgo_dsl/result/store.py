@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from lgo_dsl.errors import InputError
@@ -107,8 +108,18 @@ def _check(result: Result) -> None:
         if fill is not None and isinstance(fill, str) != (column.kind == "category"):
             raise Malformed(f"the fill of '{column.name}' is of the wrong kind")
     for model in result.models:
-        for equation in (model.equation, *model.front):
-            _check_expression(equation.prediction, inputs, target)
+        levels = len(target.levels) - 1
+        count = levels if model.equation.link == "category" else len(result.schema.targets) or 1
+        if len(model.system()) != count:
+            raise Malformed(f"model '{model.name}' must have {count} equations")
+        pairs = zip(model.system(), cycle(result.schema.targets or [target]))
+        for equation, own in (*pairs, *((each, target) for each in (model.equation, *model.front))):
+            if len(equation.intercepts) != {"hazard": 1, "ordinal": levels}.get(
+                equation.link or "", 0
+            ):
+                raise Malformed(f"the `intercepts` of model '{model.name}' do not suit its target")
+            for tree in filter(None, (equation.prediction, equation.form)):
+                _check_expression(tree, inputs, own)
             # Earlier releases left each sign where the tree has it.
             if equation.text not in (text(equation.tree), verbatim(equation.tree)):
                 raise Malformed(f"the `text` and the `tree` of model '{model.name}' disagree")

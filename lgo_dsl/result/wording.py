@@ -74,10 +74,12 @@ def shrinkage_text(equation: Equation) -> str:
 
 
 def mean_of(target: str, equation: Equation) -> tuple[str, str]:
-    """Under a link: the left side, and the right side up to the bracket that `shown` fills."""
+    """Under a link: the left side, and the right side up to any bracket that `shown` fills."""
     link = LINKS[equation.link or ""]
+    if link.inverse is None:
+        return link.left.format(target), ""
     exposure = "" if equation.exposure is None else f"({text(equation.exposure)}) * "
-    return link.mean.format(target), f"{exposure}{link.inverse.name}("
+    return link.left.format(target), f"{exposure}{link.inverse.name}("
 
 
 def difference_cells(difference: Difference) -> list[str]:

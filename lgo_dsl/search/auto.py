@@ -7,11 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 from lgo_dsl.expression.simplify import simplify
-from lgo_dsl.expression.tree import Expression
+from lgo_dsl.expression.tree import Expression, has_levels
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.search import search_evolve
 from lgo_dsl.search.gates.search import gates_apply
 from lgo_dsl.search.laws.search import search_laws
+from lgo_dsl.search.levels import search_per_level
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.sums import search_sums
 from lgo_dsl.search.working import Search, by_least_squares
@@ -63,6 +64,15 @@ def _quick_searches(problem: Problem, earlier: Sequence[Expression]) -> list[Exp
     return found
 
 
+def _with_levels(
+    search: Search, problem: Problem, earlier: Sequence[Expression]
+) -> list[Expression]:
+    found = search(problem, earlier)
+    if is_exact(choose(found, problem), problem):
+        return found
+    return [*found, *search_per_level(search, problem)]
+
+
 def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
     null = null_loss(problem)
     if problem.evaluations is not None or problem.dimensionless or problem.rows > MANY_ROWS:
@@ -76,7 +86,7 @@ def _evolve_where_it_pays(problem: Problem, earlier: Sequence[Expression]) -> li
 
 
 METHODS = {
-    "auto": Method(_quick_searches, _evolve_where_it_pays, projects=True),
+    "auto": Method(partial(_with_levels, _quick_searches), _evolve_where_it_pays, projects=True),
     "gates": Method(_sums_and_lines, projects=True),
     "laws": Method(_laws),
     "evolve": Method(_evolve),
@@ -92,6 +102,6 @@ def propose(
 def with_slow_search(method: Method, problem: Problem, found: list[Expression]) -> list[Expression]:
     """It starts from the best equation, and from the first that the quick searches proposed."""
     best = choose(found, problem)
-    if not method.slow or problem.out_of_time or is_exact(best, problem):
+    if not method.slow or problem.out_of_time or has_levels(best) or is_exact(best, problem):
         return found
     return [*found, *method.slow(problem, list(dict.fromkeys([best, *found[:1]])))]

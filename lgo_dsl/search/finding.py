@@ -6,12 +6,13 @@ from dataclasses import replace
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import with_categories_gathered
-from lgo_dsl.expression.tree import Call, Expression, Number, learned_in, walk
+from lgo_dsl.expression.tree import Call, Expression, Number, has_levels, learned_in, walk
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.snapping import snapped
 from lgo_dsl.search.auto import Method, with_slow_search
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import projected
+from lgo_dsl.select.conforming import conformed
 from lgo_dsl.select.criterion import choose, null_loss
 from lgo_dsl.select.front import front_of
 from lgo_dsl.select.noise import (
@@ -31,16 +32,19 @@ SETTLED = 1e-3  # of the null deviance
 def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise]:
     def quickly(posed: Problem, earlier: Found | None) -> Found:
         known = [refitted(earlier.best, posed)] if earlier else []
+        if earlier and has_levels(earlier.best):  # No search can start from a table of values.
+            found = conformed([*method.quick(posed, []), *known], posed)
+            return Found(choose(found, posed), tuple(found))
         if earlier and is_settled(known[0], posed):
             return Found(known[0], (*known, *earlier.others))
-        found = [*method.quick(posed, known), *known]
+        found = conformed([*method.quick(posed, known), *known], posed)
         return Found(choose(found, posed), tuple(found))
 
     if problem.family.link:
         problem = _with_own_parameters(problem, choose(search_linear(problem), problem))
     found, noise = with_noise(quickly, problem, errors)
     posed = _with_own_parameters(noise.of(problem), found.best)
-    candidates = with_slow_search(method, posed, list(found.others))
+    candidates = conformed(with_slow_search(method, posed, list(found.others)), posed)
     best = choose(candidates, posed)
     if best != found.best and (shown := diagnosed(best, noise, problem, errors)) != noise:
         noise, posed = shown, shown.of(problem)

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Expression, Role, learned_in, operators_in
+from lgo_dsl.expression.tree import Expression, Role, has_levels, learned_in, operators_in
+from lgo_dsl.fit.constrained import meets_requirements
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import slopes_of
 from lgo_dsl.fit.system import parameterised
 from lgo_dsl.search.sums import projections
 from lgo_dsl.select.complexity import complexity
+from lgo_dsl.select.conforming import conformed
 from lgo_dsl.select.criterion import choose, expected_loss, null_loss
 from lgo_dsl.select.front import front_of
 from lgo_dsl.select.noise import refitted
@@ -28,23 +30,27 @@ FEW_ROWS, LAW_LIKE, PRECISE = 100, 0.05, 0.005
 
 def projected(best: Expression, others: list[Expression], problem: Problem) -> Found:
     """`best` is the best by its description length."""
-    if (reference := _reference(best, problem)) is None:
+    if (reference := reference_about(best, problem)) is None:
         return Found(best, tuple(front_of(others, problem)))
     # A reference has no noise, so any ripple in it would pass for a season.
     shapes = [
         each for each in problem.shape_operators if each != op.SIN or each in operators_in(best)
     ]
     shrunken = projections(replace(problem, shape_operators=tuple(shapes)), reference)
+    shrunken = conformed(shrunken, replace(problem, family=reference.family))
     nearest = choose([best, *others, *shrunken], problem, reference)
     if _is_better_rule(best, form := refitted(nearest, problem), problem):
         return Found(best, tuple(front_of(others, problem)))
     plain = choose([best, form], problem, reference)
     margin = LEAST_GAIN + LEAST_SHARE * reference.family.null_deviance / reference.dispersion
     margins = {nearest: margin + LEAST_GAIN, plain: margin, best: 0.0}
+    if problem.kept:  # Whoever keeps an input wants its effect unshrunk.
+        margins = {plain: margin, best: 0.0}
     chosen = min(margins, key=lambda each: expected_loss(each, problem, reference) + margins[each])
     # The front holds fits to the rows, so that only the delivered equation is ever shrunken.
     front = front_of([*others, *shrunken], problem)
     front = [refitted(each, problem) if each in shrunken else each for each in front]
+    front = [each for each in front if meets_requirements(each, problem)]
     return Found(chosen, tuple(front), shrunken=chosen in shrunken and chosen != plain)
 
 
@@ -62,8 +68,8 @@ def _is_better_rule(best: Expression, other: Expression, problem: Problem) -> bo
     return is_rule and has_no_more and problem.loss(best) < problem.loss(other)
 
 
-def _reference(best: Expression, problem: Problem) -> Reference | None:
-    if not has_use_for_reference(problem) or problem.out_of_time:
+def reference_about(best: Expression, problem: Problem) -> Reference | None:
+    if not has_use_for_reference(problem) or problem.out_of_time or has_levels(best):
         return None
     left = problem.loss(best) / null_loss(problem)
     if problem.family.link:  # A few rows are easily parted by a plane, but not by a rule.

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import joins_gates
 from lgo_dsl.expression.thresholds import size, thresholds_of
-from lgo_dsl.expression.tree import Call, Expression, Level, Number, Role, Variable, names_in, walk
+from lgo_dsl.expression.tree import (
+    Call,
+    Expression,
+    Level,
+    Number,
+    PerLevel,
+    Role,
+    Variable,
+    names_in,
+    walk,
+)
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.snapping import PI, nats_of
 
@@ -54,6 +64,8 @@ def complexity(expression: Expression, problem: Problem) -> Complexity:
                 intricate += cost.intricate
     available = max(_count_inputs(problem), len(linear)) if linear else 0
     subset = math.log(math.comb(available, len(linear)))
+    tables = {node for node in walk(expression) if isinstance(node, PerLevel)}
+    numbers += sum(len(each.values) for each in tables)
     return Complexity(nats + subset + 0.1 * len(linear), numbers, size(expression), intricate)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role, learned_in, names_in
+from lgo_dsl.fit.constrained import meets_requirements
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.select.complexity import Complexity, complexity
 from lgo_dsl.select.reference import Reference
@@ -126,6 +127,8 @@ def is_exact(expression: Expression, problem: Problem) -> bool:
 
 def is_sound(expression: Expression, problem: Problem) -> bool:
     """Whether it may be delivered. One that the rows follow exactly is, pole and all."""
+    if not meets_requirements(expression, problem):
+        return False
     exact = not problem.family.link and is_exact(expression, problem)
     return exact or not (
         has_pole(expression, problem)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.expression.tree import Expression
+from lgo_dsl.expression.tree import Expression, has_levels
 from lgo_dsl.families.gaussian import Gamma, Gaussian
 from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.problem import Problem
@@ -71,6 +71,8 @@ def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, error
 
     def with_outliers(relative: bool, fitted: Expression) -> Noise:
         whole = Noise(relative).of(problem)
+        if has_levels(fitted):  # A wrong row would draw its own level's numbers to itself.
+            return Noise(relative)
         few = problem.rows <= LEVERAGE_ROWS
         slopes = slopes_of(fitted, whole) if few else np.empty((0, problem.rows))
         return Noise(relative, _outliers(whole, whole.predict(fitted), slopes, errors))

@@ -69,7 +69,7 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
         dispersion = float(
             np.average((family.target - held_out) ** 2, weights=family.weights * np.abs(eta))
         )
-    return Reference(replace(family, target=family.mean(eta)), eta, dispersion)
+    return Reference(family.expecting(eta), eta, dispersion)
 
 
 def _stack(family: Family, held_out: Floats) -> tuple[float, Floats]:

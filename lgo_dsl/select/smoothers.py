@@ -90,9 +90,16 @@ def forest(problem: Problem) -> Smoothed:
     if spans_a_wide_range(family):
         eta = np.exp(trees.fit(ranks, np.log(family.target / baseline).round(9)).oob_prediction_)
         return Smoothed(baseline * eta, baseline * eta)
-    scale = baseline if family.link else family.target.std()
-    means = scale * trees.fit(ranks, (family.target / scale).round(9)).oob_prediction_
-    eta = family.eta(means + 0.02 * (baseline - means)) if family.link else means
+    if not family.link:
+        scale = family.target.std()
+        eta = scale * trees.fit(ranks, (family.target / scale).round(9)).oob_prediction_
+        return Smoothed(eta, eta)
+    # A row counts by its exposure. An offset may put a ratio's mean beyond what can be seen.
+    emphasis = baseline if np.ptp(baseline) else None
+    ratios = trees.fit(ranks, (family.target / baseline).round(9), emphasis).oob_prediction_
+    with np.errstate(invalid="ignore"):
+        eta = family.eta(baseline * (ratios + 0.02 * (1 - ratios)))
+    eta = np.where(np.isfinite(eta), eta, family.baseline)
     return Smoothed(eta, eta)
 
 

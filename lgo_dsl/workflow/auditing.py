@@ -88,7 +88,7 @@ def _rows(
     choice = declared.missing, declared.where, declared.weight, declared.weight_kind
     model = Model("", place, (), offered)
     spec = Spec(
-        path, "", Data(File(path), place, *choice), inputs, declared.target, (), (), (model,), ()
+        path, "", Data(File(path), place, *choice), inputs, (declared.target,), (), (), (model,), ()
     )
     dataset, notices = prepare(spec, read, table.origin, table.lines)
-    return dataset.filled(dataset.medians()), [*table.notices, *notices]
+    return dataset.completed, [*table.notices, *notices]

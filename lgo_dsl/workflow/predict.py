@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.data.dataset import Mask, complete, is_missing, needed_by
+from lgo_dsl.data.dataset import Mask, complete, needed_by
 from lgo_dsl.data.formats import NoSheet
+from lgo_dsl.data.imputation import is_missing
 from lgo_dsl.data.table import Table, read_table
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.compute import Floats

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.data.outcomes import settled_targets
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.fit.devices import using
 from lgo_dsl.result.codec import Malformed
@@ -18,6 +19,7 @@ from lgo_dsl.workflow.assessing.baselines import require_baselines
 from lgo_dsl.workflow.assessing.recording import provenance_of, record
 from lgo_dsl.workflow.loading.leaks import leaks
 from lgo_dsl.workflow.running.checkpoints import Checkpoints
+from lgo_dsl.workflow.running.gaps import without_blurred_rows
 from lgo_dsl.workflow.running.parallel import Workers, perform_all
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task
 
@@ -41,8 +43,10 @@ def run_spec(
     If the workers are halted, the result is partial; if too soon for any, KeyboardInterrupt.
     """
     require_baselines(spec.models)
+    spec = settled_targets(spec, dataset)
     provenance = provenance or provenance_of(spec, dataset)
-    warn(early := leaks(spec, dataset))
+    dataset, of_gaps = without_blurred_rows(spec, dataset)
+    warn(early := [*of_gaps, *leaks(spec, dataset)])
     job, workers = Job(spec, dataset, device), workers or Workers()
     searches = _Searches(job, workers, checkpoints, progress)
     assembler = Assembler(job, searches.run())

@@ -22,15 +22,12 @@ from lgo_dsl.spec import Column, Dialect
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE, Unit
 from lgo_dsl.workflow.loading.describing import contents_of, time_unit
+from lgo_dsl.workflow.loading.leaks import FOLLOW_UP
 from lgo_dsl.workflow.loading.quantities import from_cell_unit
 
 MOST_LABELS = 30
 
 _NEGATIVE = re.compile(r"(?i)(not?|non|un|neg|negative|absent|control|normal|healthy|alive)\b")
-_FOLLOW_UP = re.compile(
-    r"(?i)([a-z]{0,2}|surv|survival|event|obs|[a-z]fs)_?(time|days|months)(_(days|months|years))?"
-    r"|.*follow_?up.*|(time|days|months|years)_(to|until)_(event|death|relapse|recur).*"
-)
 _OUTCOME = re.compile(r"(?i)death|died|dead|status|event|recur(rence)?|relapse|censor(ed)?")
 
 
@@ -149,7 +146,7 @@ def _read(table: Table, dialect: Dialect, columns: list[Column]) -> tuple[Column
 
 def _known_later(inputs: list[Column], target: Column) -> dict[str, str]:
     """Beside an event, the times of follow-up and the other outcomes of a cohort."""
-    times = [c.name for c in inputs if c.kind == "number" and _FOLLOW_UP.fullmatch(c.name)]
+    times = [c.name for c in inputs if c.kind == "number" and FOLLOW_UP.fullmatch(c.name)]
     outcomes = [c.name for c in inputs if c.kind == "binary" and _OUTCOME.fullmatch(c.name)]
     if target.kind != "binary" or len(times) + len(outcomes) == len(inputs) or not times:
         return {}

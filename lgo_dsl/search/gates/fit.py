@@ -7,13 +7,16 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.families.family import Family
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.families.regression import regress
+from lgo_dsl.fit.requirements import TOLERANCE, Constraint
 from lgo_dsl.search.gates.prices import Prices
 from lgo_dsl.search.gates.terms import LABEL, Term, Vocabulary, bases_of
 from lgo_dsl.select.criterion import CANCELLING_NATS, swing_nats
 
+BREACH = 1e9  # the price of breaking a requirement
 COLLINEAR = 1e-9  # a term must have at least this share of its variance to itself
 
 
@@ -82,6 +85,13 @@ class SumFitter:
             self.scale = float(np.linalg.norm(centred * self.root)) or 1.0
             self.family = replace(self.family, target=centred / self.scale)
         self._latest: Floats | None = None  # predictions, from which a fit with a link starts
+        self.kept = vocabulary.kept_terms()
+        constraints = vocabulary.problem.constraints
+        self._directions = [
+            (each, _on_probes(vocabulary, each))
+            for each in constraints
+            if each.requirement.is_of_direction and each.probes.count
+        ]
 
     def scaled(self, terms: Sequence[Term], root: Floats) -> tuple[Floats, Floats]:
         """The terms' columns, centred and of length 1, and the lengths that they had."""
@@ -99,6 +109,18 @@ class SumFitter:
 
     def fit(self, terms: Sequence[Term]) -> SumFit:
         """Terms that are not allowed, or that earlier ones make up, are left out."""
+        return self._fit([*self.kept, *terms])
+
+    def _turns_back(self, terms: Sequence[Term], coefficients: Floats) -> bool:
+        """Whether a sum falls where it is required to rise, or the reverse."""
+        for constraint, probed in self._directions if terms else ():
+            values = self.scale * coefficients @ np.array([probed.column(term) for term in terms])
+            margins = constraint.margins(constraint.probes, values)[0]
+            if ((np.abs(margins) if constraint.is_equality else -margins) > TOLERANCE).any():
+                return True
+        return False
+
+    def _fit(self, terms: Sequence[Term]) -> SumFit:
         self.fits += 1
         terms = list(filter(self.vocabulary.allows, dict.fromkeys(terms)))[: self.rows // 2]
         family, root, prior = self.family, self.root, 0.0
@@ -109,7 +131,7 @@ class SumFitter:
             own = np.diag(lower)[: failed - 1 if failed else None] ** 2
             if failed or own.min() < COLLINEAR:
                 redundant = int(np.argmax(np.r_[own < COLLINEAR, True]))
-                return self.fit(terms[:redundant] + terms[redundant + 1 :])
+                return self._fit(terms[:redundant] + terms[redundant + 1 :])
             whitener = lapack.dtrtri(lower, lower=True)[0]
         if family.link:
             columns = np.vstack([np.ones(self.rows), design / root])
@@ -133,8 +155,18 @@ class SumFitter:
         numbers = len(terms) + sum(len(f.values) for f in bases_of(terms) if f.kind != LABEL)
         prices = self.prices
         score = float(prices.misfit(loss)) + prices.total(terms) + prices.crowding(numbers) + prior
+        score += BREACH * self._turns_back(terms, weights / lengths)
         parts = root, design, lengths, whitener, weights, fitted, residual, loss, score
         return SumFit(family, tuple(terms), *parts)
+
+
+def _on_probes(vocabulary: Vocabulary, constraint: Constraint) -> Vocabulary:
+    probes, blank = constraint.probes.columns, np.zeros(2 * constraint.probes.count)
+    lets = {name: compute(each, probes) for name, each in constraint.domain.lets.items()}
+    rows = replace(
+        vocabulary.problem, columns={**probes, **lets}, family=Gaussian(blank, blank + 1)
+    )
+    return Vocabulary(rows, like=vocabulary)
 
 
 def _whitener(design: Floats) -> Floats:

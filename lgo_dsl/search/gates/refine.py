@@ -57,7 +57,8 @@ def savings(fitter: SumFitter, fit: SumFit) -> Floats:
     alone = [[f for f in term if uses.count(f.base) == 1] for term in fit.terms]
     own = [sum(map(fitter.prices.base, factors)) for factors in alone]
     lost = fitter.prices.discount(len(fit.terms)) - fitter.prices.discount(len(fit.terms) - 1)
-    return np.array(own) + list(map(fitter.prices.term, fit.terms)) - lost
+    prices = np.array(own) + list(map(fitter.prices.term, fit.terms)) - lost
+    return np.where([term in fitter.kept for term in fit.terms], -np.inf, prices)
 
 
 def sensitivity(fitter: SumFitter, fit: SumFit, base: Factor) -> Floats:

@@ -160,6 +160,12 @@ class Vocabulary:
     def linear_factors(self) -> list[Factor]:
         return [Factor(index, LINEAR) for index in self.cuttable if index < len(self.names)]
 
+    def kept_terms(self) -> list[Term]:
+        """The main effects of the inputs that must stay. A category needs all labels but one."""
+        factors = self.linear_factors() + self.label_factors()
+        kept = [(each,) for each in factors if self.names[each.input] in self.problem.kept]
+        return [t for t in kept if t[0].values != (0,) or len(self.labels[t[0].input]) <= 2]
+
     def curved_shapes(self, index: int) -> list[tuple[int, Shape]]:
         """With their kinds. A gate that opens downward is left out if it is a mere negation."""
         shapes = self.shapes[index]

@@ -39,7 +39,8 @@ def problem_of_hole(
     columns = {name: each for name, each in listed.items() if (each != each[:1]).any()}
     units = {name: problem.units[name] for name in columns if name in problem.units}
     family = Gaussian(values[rows], problem.family.weights[rows], precisions)
-    return replace(problem, columns=columns, units=units, family=family, target_unit=hole.unit)
+    whole = replace(problem, constraints=())  # They are of the whole formula.
+    return replace(whole, columns=columns, units=units, family=family, target_unit=hole.unit)
 
 
 class Frame:

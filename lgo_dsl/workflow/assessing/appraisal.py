@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lgo_dsl.audit import checks
 from lgo_dsl.audit.comparison import Baseline, Difference, Method, difference
-from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.data.dataset import Dataset, with_known_levels
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, operators_in
@@ -15,6 +15,7 @@ from lgo_dsl.result.codec import Decoder, Encoder, Malformed
 from lgo_dsl.result.records import FittedModel
 from lgo_dsl.spec import Model, Spec
 from lgo_dsl.workflow.assessing.baselines import name_of, rows_for, score_baseline
+from lgo_dsl.workflow.assessing.resampling import discrimination
 
 
 def appraise(
@@ -40,13 +41,15 @@ class _Appraiser:
         if model.baselines and not model.test:
             message = f"{model.name}: baselines are compared on held-out rows, and test = 0"
             self.notices.append(Notice("baseline", message))
-        kinds = dict.fromkeys(("linear", *model.baselines) if model.test else ())
+        is_compared = model.test and not self._spec.target.rate
+        kinds = dict.fromkeys(("linear", *model.baselines) if is_compared else ())
         tests: dict[str, list[Scores | None]] = {kind: [] for kind in kinds}
-        everything = dataset.filled(dataset.medians())
+        everything = dataset.completed
         agreements = self._agreements(fitted.equation.tree, (fitted.equation.fit, everything))
         for run in fitted.runs:
             train, test = dataset.split(model.test, run.seed)
-            agreements += self._agreements(run.equation.tree, (run.train, train), (run.test, test))
+            held = with_known_levels(test, run.equation.tree)
+            agreements += self._agreements(run.equation.tree, (run.train, train), (run.test, held))
             for kind in kinds:
                 if (key := (kind, model.test, run.seed, *inputs)) not in self._known:
                     self._known[key] = self._baseline(kind, train, test, inputs, run.seed)
@@ -65,11 +68,13 @@ class _Appraiser:
             *checks.rmse_at_least_mae([fitted.equation.fit, *(s for pair in pairs for s in pair)]),
             *checks.recomputed(agreements),
             *checks.train_test_gap(pairs),
+            *fitted.checks,
         )
         self.notices += [
             Notice("check", f"{model.name}: {c.message}") for c in verdicts if not c.passed
         ]
         comparisons = _comparisons(fitted, baselines, later, self._papers)
+        fitted = replace(fitted, discrimination=discrimination(self._spec, fitted, everything))
         return replace(fitted, baselines=baselines, comparisons=comparisons, checks=verdicts)
 
     def _baseline(
@@ -91,7 +96,7 @@ class _Appraiser:
         return [
             checks.agrees(scores, on.family.mean(values), on.target, on.weights)
             for scores, on in claims
-            if scores
+            if scores and scores.root_mean_square is not None and not self._spec.target.rate
             for values in [evaluate(saved, on.columns, units, unit, on.rows)]
         ]
 

@@ -8,10 +8,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
-from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.data.dataset import Dataset, with_known_levels
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.expression.tree import Expression, names_in
+from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.kinds import Scores, score
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedModel, Run
@@ -21,8 +21,10 @@ from lgo_dsl.workflow.assessing.equations import describe, describe_front
 from lgo_dsl.workflow.assessing.evidence import audit_on, deliver, profile_on
 from lgo_dsl.workflow.assessing.fronts import held_out_scores, term_frequencies
 from lgo_dsl.workflow.assessing.outliers import outlier_notices
+from lgo_dsl.workflow.assessing.systems import SystemAssembler
 from lgo_dsl.workflow.loading.study import position_of
 from lgo_dsl.workflow.running.searching import all_duplicates, constant_inputs
+from lgo_dsl.workflow.running.systems import is_system
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
 from lgo_dsl.workflow.running.trees import Truth
 
@@ -76,29 +78,37 @@ class Assembler:
             how = "is a linear function of" if line else "parts the rows just as"
             how += f" '{original}', but for rounding" if line else f" '{original}' does"
             self.notices.append(Notice("duplicate", f"'{name}' {how}, so it is left out"))
+        if is_system(spec):
+            sources = [*seeds, *[None] * ((index, None) in self._parts)]
+            system = SystemAssembler(
+                job, index, {each: self._outcome(index, each) for each in sources}
+            )
+            fitted = system.model()
+            self.notices += system.notices
+            return fitted
         runs, outcomes, lengths = zip(*(self._run(index, seed) for seed in seeds), strict=True)
         # Without a search on all rows, the best seed is told by its training rows alone.
         source = None if (index, None) in self._parts else seeds[int(np.argmin(lengths))]
         train = everything if source is None else job.rows(index, source)[1]
-        outcome = self._outcome(index, source, problem := job.problem(index, source, spec, train))
+        outcome, problem = self._outcome(index, source), job.problem(index, source, spec, train)
         rivals = [outcome] if source is None else outcomes
         gates = [run.equation.gates for run in runs]
         self.notices += outlier_notices(model, outcome.noise, train)
         problem, train = _as_fitted(outcome, problem), train.take(outcome.noise.kept(train.rows))
-        equation, notices = deliver(outcome.best, gates, problem, train, spec, model)
+        equation, notices = deliver(outcome, gates, problem, train, spec, model)
         self.notices += [replace(n, message=f"{model.name}: {n.message}") for n in notices]
         # A seed may have had an input that is a copy of another on all rows.
         whole = replace(
             problem, columns=everything.columns, units=spec.units, family=everything.family
         )
         # `fit` is the score on all rows, as readers of a result take it.
-        fit = _scored(equation.tree, spec, everything)
-        equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
+        fit, errors = _scored(equation, spec, everything), _errors(spec, outcome, problem)
+        equation = replace(equation, fit=fit, shrunken=outcome.shrunken, errors=errors)
         others = [e for each in rivals for e in (each.best, *each.others)]
         others = [each for each in others if {*names_in(each)} <= {*problem.columns}]
         front = describe_front(equation, others, problem, spec, model)
         if outcome.noise.outliers:
-            front = tuple(replace(each, fit=_scored(each.tree, spec, everything)) for each in front)
+            front = tuple(replace(each, fit=_scored(each, spec, everything)) for each in front)
         is_searched = not model.formula or model.formula.holes
         recovery = None
         if model.networks and spec.target.definition is not None:
@@ -113,10 +123,14 @@ class Assembler:
             runs,
             audit_on(spec.anchors, gates, everything, profile_on(gates, everything, duplicates)),
             recovery,
-            terms=term_frequencies(equation, runs, whole) if is_searched else (),
+            terms=term_frequencies(equation, [r.equation for r in runs], whole)
+            if is_searched
+            else (),
             front_tests=self._front_tests(index, front, dict(zip(seeds, outcomes, strict=True))),
-            errors=_errors(spec, outcome, problem),
+            checks=equation.checks,
+            errors=errors,
             outliers=len(outcome.noise.outliers),
+            equations=(equation,),
         )
 
     def _front_tests(
@@ -134,22 +148,25 @@ class Assembler:
 
     def _run(self, index: int, seed: int) -> tuple[Run, Outcome, float]:
         spec, train, test = self._job.rows(index, seed)
-        outcome = self._outcome(index, seed, problem := self._job.problem(index, seed, spec, train))
+        outcome, problem = self._outcome(index, seed), self._job.problem(index, seed, spec, train)
         fitted, model = _as_fitted(outcome, problem), self._job.models[index]
         equation = describe(outcome.best, fitted, spec, model)
-        fit = _scored(equation.tree, spec, train)
+        fit = _scored(equation, spec, train)
         equation = replace(equation, fit=fit, shrunken=outcome.shrunken)
+        test = with_known_levels(test, equation.tree)
         predicted = evaluate(equation.tree, test.columns, spec.units, spec.target.unit, test.rows)
         if failed := np.isnan(predicted).sum():
             message = f"the equation of seed {seed} has no value on {failed} of its test rows"
             self.notices.append(Notice("undefined", f"{spec.models[index].name}: {message}"))
-        held_out = score(test.family, predicted)
-        run = Run(seed, outcome.seconds, equation.fit, held_out, equation, outcome.pool_gates)
+        tested = score(replace(test.family, intercepts=equation.intercepts), predicted)
+        run = Run(seed, outcome.seconds, equation.fit, tested, equation, outcome.pool_gates)
         return run, outcome, whole_length(outcome.best, outcome.noise, problem)
 
-    def _outcome(self, index: int, seed: int | None, problem: Problem) -> Outcome:
-        model = self._job.models[index]
-        outcome = merged(self._parts[index, seed], model, problem)
+    def _outcome(self, index: int, seed: int | None) -> Outcome:
+        model, (outcome, *others) = self._job.models[index], self._parts[index, seed]
+        if others:
+            problem = self._job.problem(index, seed, *self._job.rows(index, seed)[:2])
+            outcome = merged([outcome, *others], model, problem)
         self.notices += [Notice("search", f"{model.name}: {note}") for note in outcome.notes]
         if outcome.cut_short:
             message = "a search reached its share of `time`, so another run may give another result"
@@ -168,5 +185,7 @@ def _errors(spec: Spec, outcome: Outcome, fitted: Problem) -> str:
     return "robust" if is_robust and not outcome.noise.relative else fitted.family.errors
 
 
-def _scored(tree: Expression, spec: Spec, rows: Dataset) -> Scores | None:
-    return score(rows.family, evaluate(tree, rows.columns, spec.units, spec.target.unit, rows.rows))
+def _scored(equation: Equation, spec: Spec, rows: Dataset) -> Scores | None:
+    """On the rows that it was fitted to."""
+    eta = evaluate(equation.tree, rows.columns, spec.units, spec.target.unit, rows.rows)
+    return score(replace(rows.family, intercepts=equation.intercepts), eta, len(equation.params))

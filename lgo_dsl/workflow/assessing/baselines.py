@@ -11,7 +11,7 @@ import numpy as np
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
 from lgo_dsl.expression.compute import Floats
-from lgo_dsl.families.kinds import Scores, headline, score
+from lgo_dsl.families.kinds import Scores, headline, held_out, score
 from lgo_dsl.families.regression import regress
 from lgo_dsl.spec import Model
 
@@ -37,7 +37,12 @@ def score_baseline(
         fit = _METHODS[kind].fit if varying else _linear
         predict = fit(replace(train, target=train.target / scale), varying, seed)
         pieces = np.array_split(np.arange(test.rows), 1 + test.rows // most)
-        return _scored(test, scale * np.concatenate([predict(test.take(rows)) for rows in pieces]))
+        predicted = scale * np.hstack([predict(test.take(rows)) for rows in pieces])
+        family = test.family
+        return score(
+            held_out(train.family, predict(train), family) if family.has_intercepts else family,
+            predicted,
+        )
 
 
 def rows_for(kind: str, inputs: int) -> int:
@@ -54,10 +59,6 @@ def require_baselines(models: Iterable[Model]) -> None:
         if "ebm" in model.baselines and find_spec("interpret") is None:
             hint = "pip install interpret-core, which is the extra lgo-dsl[ebm]"
             raise fault(model.place, "the baseline ebm needs a library that is not installed", hint)
-
-
-def _scored(rows: Dataset, predicted: Floats) -> Scores | None:
-    return score(rows.family, predicted)
 
 
 def _encoder(train: Dataset, inputs: Sequence[str], binned: bool = False) -> Predictor:
@@ -85,22 +86,41 @@ def _regress(matrix: Floats, train: Dataset) -> tuple[float, Floats]:
     """The intercept and slopes. Under a link, the ridge is that of scikit-learn's default C = 1."""
     family, columns = train.family.unpenalised, np.vstack([np.ones(train.rows), matrix.T])
     ridge = np.r_[0, np.full(matrix.shape[1], float(bool(family.link)))]
-    intercept, *slopes = regress(family, columns, ridge).coefficients
+    found = regress(family, columns, ridge)
+    for _ in range(10 * family.has_intercepts):
+        family = family.refitted(found.fitted)
+        found = regress(family, columns, ridge, found.fitted)
+    intercept, *slopes = found.coefficients
     return float(intercept), np.array(slopes)
 
 
 def _linear(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
+    if train.kind == "category":
+        from sklearn.linear_model import LogisticRegression
+
+        return _fitted(LogisticRegression(max_iter=1000), train, inputs)
     encode = _encoder(train, inputs)
     intercept, slopes = _regress(encode(train), train)
     return lambda rows: intercept + encode(rows) @ slopes
 
 
 def _fitted(estimator: Any, train: Dataset, inputs: Sequence[str]) -> Predictor:
-    encode, exposure = _encoder(train, inputs), 1.0 if train.exposure is None else train.exposure
+    """Survival is Poisson's on the cumulative hazard. Ordered levels are regressed on by number."""
+    encode, exposure = _encoder(train, inputs), getattr(train.family, "exposure", 1.0)
     weights = train.family.prior_weights * exposure
     given = weights if (weights != 1).any() else None
     estimator.fit(encode(train), train.target / exposure, sample_weight=given)
+    if train.kind == "category":
+        return lambda rows: _log_odds(estimator, encode(rows), len(train.levels))
+    if train.kind == "ordinal":
+        return lambda rows: train.family.eta(estimator.predict(encode(rows)))
     return lambda rows: _PEERS[train.kind].eta(estimator, encode(rows))
+
+
+def _log_odds(estimator: Any, matrix: Floats, labels: int) -> Floats:
+    chances = np.full((labels, len(matrix)), 1e-6)  # for a label that it never saw
+    chances[estimator.classes_.astype(int)] = estimator.predict_proba(matrix).T.clip(1e-12)
+    return np.log(chances[1:] / chances[0])
 
 
 def _boosting(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
@@ -130,9 +150,9 @@ def _points(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
     owners = np.repeat(np.arange(len(inputs)), [block.shape[1] for block in blocks])
     order = np.argsort(-np.bincount(owners, forest.feature_importances_))
     ranked = [inputs[index] for index in order[:MAX_SCORED]]
-    inner, validation = replace(train, fills_gaps=False).split(0.2, seed)
+    inner, validation = train.split(0.2, seed)
     merits = [
-        headline(_scored(validation, _score_card(inner, ranked[: count + 1])(validation))) or 0
+        headline(score(validation.family, _score_card(inner, ranked[: count + 1])(validation))) or 0
         for count in range(len(ranked))
     ]
     fewest = 1 + next(i for i, merit in enumerate(merits) if merit >= max(merits) - 0.005)
@@ -187,6 +207,11 @@ _PEERS = {
         "poisson_deviance",
         lambda e, x: np.log(e.predict(x)),
     ),
+}
+_PEERS |= {
+    "survival": _PEERS["count"]._replace(regression="Cox regression"),
+    "ordinal": _PEERS["number"]._replace(regression="proportional odds regression"),
+    "category": _PEERS["binary"]._replace(regression="multinomial regression"),
 }
 
 

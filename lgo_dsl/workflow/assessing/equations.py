@@ -1,25 +1,39 @@
 """From what a search found to the equations that are reported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lgo_dsl.audit.finding import GateFinder
 from lgo_dsl.audit.gates import argument_key
-from lgo_dsl.audit.params import params_of
+from lgo_dsl.audit.params import FittedParam, params_of
 from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.calculator import for_calculator
 from lgo_dsl.expression.dimensions import Inference
+from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.rounding import rounded
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, freeze, map_numbers
-from lgo_dsl.families.kinds import score
+from lgo_dsl.expression.tree import (
+    ANONYMOUS,
+    Call,
+    Expression,
+    Variable,
+    freeze,
+    map_numbers,
+    names_in,
+    replace_nodes,
+)
+from lgo_dsl.families.family import Family
+from lgo_dsl.families.kinds import held_out, score
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.system import System, parameterised
+from lgo_dsl.result.cards import Card, CardItem, CardTotal
 from lgo_dsl.result.records import Equation
 from lgo_dsl.search.large import SAMPLED_ROWS
+from lgo_dsl.select.complexity import complexity
 from lgo_dsl.select.front import front_of
 from lgo_dsl.spec import Model, Spec
 from lgo_dsl.units.unit import ONE
@@ -43,30 +57,65 @@ def describe(expression: Expression, problem: Problem, spec: Spec, model: Model)
     tree = rounded(frozen, is_same, least=12)
     gates = gate_finder(problem, spec, model).gates(tree)
     shown, gates = as_shown(tree, gates, problem, model.formula)
-    fit = score(problem.family, problem.predict(tree))
     declared = model.formula.system.names if model.formula else []
     fitted = params_of(system_of(expression, spec, model), declared)
+    eta, numbers = problem.predict(tree), complexity(expression, problem).numbers
+    family = held_out(family, eta, family)
     exposure = spec.target.exposure and for_calculator(spec.target.exposure, spec.units, ONE)
-    latex = equation_latex(spec.target.name, shown, family.link, exposure)
-    return Equation(
+    equation = Equation(
         text(tree),
         text(shown),
-        latex,
+        equation_latex(spec.target.name, shown, family.link, exposure, spec.target.rate),
         size(tree),
         gates,
-        fitted,
-        fit,
+        (*fitted, *_intercepts(family, spec, fitted)),
+        score(family, eta, numbers),
         tree,
         family.link,
         exposure,
+        target=spec.target.name,
+        errors=family.errors,
+        intercepts=family.intercepts,
+        shown_tree=shown,
     )
+    return (
+        replace(equation, card=_card(equation, problem)) if model.search == "points" else equation
+    )
+
+
+def _intercepts(family: Family, spec: Spec, others: Sequence[FittedParam]) -> Iterator[FittedParam]:
+    name, target = "baseline", spec.target
+    while name in (*spec.taken_names, *(each.name for each in others)):
+        name += "_"
+    for value, level in zip(family.intercepts, target.levels[1:] or [None], strict=False):
+        term = f"log-odds of {level} or higher" if level else "log cumulative hazard by the horizon"
+        yield FittedParam(name, value, ONE, level=level, term=term)
+
+
+def _card(equation: Equation, problem: Problem) -> Card | None:
+    """The equation is a line in the total of the points."""
+
+    def total_of(tree: Expression) -> Expression:
+        term = next(term for _, term in signed_terms(tree) if names_in(term))
+        return term.arguments[1] if isinstance(term, Call) else term
+
+    if not names_in(equation.tree):
+        return None
+    total, items = total_of(equation.tree), []
+    for _, term in signed_terms(total_of(equation.shown_tree)):
+        points, condition = term.arguments  # type: ignore[union-attr]
+        items.append(CardItem(text(condition), round(points.value)))  # type: ignore[union-attr]
+    totals = np.arange(1 + sum(each.points for each in items))
+    risk = replace_nodes(equation.prediction, {total: Variable(ANONYMOUS)})
+    risks = evaluate(risk, {ANONYMOUS: totals}, {ANONYMOUS: ONE}, ONE, len(totals))
+    rows = np.bincount(problem.predict(total).round().astype(int), minlength=len(totals))
+    return Card(tuple(items), tuple(map(CardTotal, totals.tolist(), risks.tolist(), rows.tolist())))
 
 
 def system_of(expression: Expression, spec: Spec, model: Model) -> System:
     """With the names under which its fitted numbers are reported."""
     declared = model.formula.system.parameters if model.formula else ()
-    taken = [c.name for c in (*spec.inputs, spec.target)] + [c.name or "" for c in spec.constants]
-    return parameterised(expression, spec.units, declared, taken)
+    return parameterised(expression, spec.units, declared, spec.taken_names)
 
 
 def gate_finder(problem: Problem, spec: Spec, model: Model) -> GateFinder:

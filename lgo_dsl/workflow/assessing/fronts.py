@@ -16,9 +16,9 @@ from lgo_dsl.expression.terms import plain_signs
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, map_numbers
-from lgo_dsl.families.kinds import headline, score
+from lgo_dsl.families.kinds import headline, held_out, score
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.result.records import Equation, Run
+from lgo_dsl.result.records import Equation
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.select.front import front_of
 
@@ -34,17 +34,18 @@ def held_out_scores(
 
     @cache
     def tested(index: int) -> float | None:
-        return headline(score(rows.family, rows.predict(front[index])))
+        family = held_out(train.family, train.predict(front[index]), rows.family)
+        return headline(score(family, rows.predict(front[index])))
 
     return [tested(int(np.searchsorted(nodes, each, "right")) - 1) for each in sizes]
 
 
 def term_frequencies(
-    equation: Equation, runs: Sequence[Run], problem: Problem
+    equation: Equation, runs: Sequence[Equation], problem: Problem
 ) -> tuple[TermFrequency, ...]:
     """`problem` has every column that the equations read."""
-    some, trees = problem.sample(SAMPLED_ROWS), [run.equation.tree for run in runs]
-    gates = [gate for each in (*(run.equation for run in runs), equation) for gate in each.gates]
+    some, trees = problem.sample(SAMPLED_ROWS), [run.tree for run in runs]
+    gates = [gate for each in (*runs, equation) for gate in each.gates]
     cuts = {gate.threshold: gate.rounded for gate in gates if gate.rounded is not None}
 
     @cache

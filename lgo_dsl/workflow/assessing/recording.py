@@ -18,7 +18,7 @@ from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.result.schema import Schema, Summary
 from lgo_dsl.spec import File, Spec, same_header
 from lgo_dsl.workflow.loading.reading import dialect_of
 from lgo_dsl.workflow.running.searching import all_duplicates
@@ -62,15 +62,20 @@ def record(
     studies: tuple[StudyResult, ...],
     provenance: Provenance,
 ) -> Result:
-    equations = [e for m in models for e in (m.equation, *m.front, *(r.equation for r in m.runs))]
+    equations = [each for m in models for each in (*m.equations, *m.front)]
+    equations += [e for m in models for r in m.runs for e in r.equations or [r.equation]]
+    read = [name for each in equations for name in names_in(each.prediction)]
+    read += [
+        name for t in spec.targets for name in t.rate or (names_in(t.sigma) if t.sigma else ())
+    ]
     gates = [gate for equation in equations for gate in equation.gates]
-    filled = dataset.filled(dataset.medians())
+    filled = dataset.completed
     return Result(
         __version__,
         dataset.rows,
         warnings,
         models,
-        _schema(spec, dataset, [name for each in equations for name in names_in(each.prediction)]),
+        _schema(spec, dataset, read),
         studies,
         dataset.counts,
         provenance,
@@ -84,7 +89,10 @@ def _declarations(spec: Spec) -> Declarations:
     data = spec.data
     offered = dict.fromkeys(name for m in spec.models for name in (m.formula or m).inputs)
     rows = data.missing, data.where, data.weight, data.weight_kind
-    return Declarations(spec.inputs, spec.target, spec.anchors, tuple(offered), *rows)
+    several = spec.targets if spec.targets[1:] else ()
+    return Declarations(
+        spec.inputs, spec.target, spec.anchors, tuple(offered), *rows, several, data.group
+    )
 
 
 def _schema(spec: Spec, dataset: Dataset, read: list[str]) -> Schema:
@@ -114,6 +122,8 @@ def _schema(spec: Spec, dataset: Dataset, read: list[str]) -> Schema:
         },
         tuple(h for h in dataset.headers if any(same_header(c.header or "", h) for c in read_from)),
         {c.name: dataset.notations[c.name] for c in inputs if c.name in dataset.notations},
+        tuple(replace(each, definition=None) for each in spec.targets) if spec.targets[1:] else (),
+        {c.name: Summary.of(dataset.columns[c.name], dataset.weights) for c in read_from},
     )
 
 

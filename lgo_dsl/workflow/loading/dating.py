@@ -26,7 +26,7 @@ def with_origins(spec: Spec, table: Table, dialect: Dialect) -> Spec:
     reader = CellReader(table, dialect)
     dated = [
         column
-        for column in (*spec.inputs, spec.target)
+        for column in (*spec.inputs, *spec.targets)
         if column.header is not None and is_time(column.unit)
         if column.origin or holds_dates(table, reader, table.find(column.header))
     ]
@@ -51,4 +51,4 @@ def with_origins(spec: Spec, table: Table, dialect: Dialect) -> Spec:
     if isinstance(source := spec.data.source, File):
         source = replace(source, dialect=replace(dialect, dates=order))
     inputs, data = tuple(map(placed, spec.inputs)), replace(spec.data, source=source)
-    return replace(spec, inputs=inputs, target=placed(spec.target), data=data)
+    return replace(spec, inputs=inputs, targets=tuple(map(placed, spec.targets)), data=data)

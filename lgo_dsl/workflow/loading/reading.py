@@ -81,6 +81,7 @@ def read_rows(spec: Spec, table: Table | None) -> tuple[Dataset, list[Notice]]:
     labels: dict[str, list[str]] = {}
     for name, label, _ in spec.labels:
         labels.setdefault(name, []).append(label)
+    labels |= {target.name: list(target.levels) for target in spec.targets if target.levels}
     reader = CellReader(table, dialect_of(spec.data), from_cell_unit)
     read = _read(reader, table, columns_read(spec), labels)
     dataset, notices = prepare(spec, read, table.origin, table.lines)
@@ -116,7 +117,7 @@ def dialect_of(data: Data) -> Dialect:
 def columns_read(spec: Spec) -> list[Column]:
     return [
         column
-        for column in (*spec.inputs, spec.target, *spec.data.design)
+        for column in (*spec.inputs, *spec.targets, *spec.data.design)
         if column.header is not None
     ]
 

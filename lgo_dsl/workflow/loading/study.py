@@ -12,11 +12,11 @@ from lgo_dsl.workflow.loading.reading import read_rows
 def cell_rows(spec: Spec, cell: Cell, dataset: Dataset) -> tuple[Spec, Dataset]:
     """The spec as it would be with this cell's target and model alone, and its rows."""
     target = replace(spec.target, unit=ONE, header=None, definition=cell.target)
-    own = replace(spec, target=target, models=(cell.model,))
+    own = replace(spec, targets=(target,), models=(cell.model,))
     if isinstance(spec.data.source, Generated):
         return own, read_rows(own, None)[0]
     data = replace(own.data, where=None, group=None)  # The rows have met the condition.
-    own, read = replace(own, data=data, labels=()), dataset.filled(dataset.medians()).columns
+    own, read = replace(own, data=data, labels=()), dataset.completed.columns
     read = {**read, data.weight.name: dataset.weights} if data.weight else read
     return own, prepare(own, read, "kept row ", range(1, dataset.rows + 1))[0]
 

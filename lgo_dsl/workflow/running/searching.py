@@ -1,5 +1,6 @@
 """From a model and some rows to a problem, and from there to the search that the model names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,24 +8,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.data.dataset import Dataset
+from lgo_dsl.data.dataset import Dataset, needed_by
+from lgo_dsl.data.imputation import is_missing
 from lgo_dsl.errors import fault
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.simplify import simplify
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, Number, Role
-from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.expression.tree import Expression, Number, Role, names_in, substitute
+from lgo_dsl.families.family import LINKS
+from lgo_dsl.families.gaussian import Gaussian, KnownErrors, linearised
 from lgo_dsl.families.regression import regress
-from lgo_dsl.fit.formula import fit_formula
+from lgo_dsl.fit.constrained import constrained, meets_requirements
+from lgo_dsl.fit.formula import fit_formula, fit_per_level
+from lgo_dsl.fit.intercepts import with_shift, without_constant
 from lgo_dsl.fit.problem import Found, Problem
-from lgo_dsl.fit.refit import settled
-from lgo_dsl.fit.system import System
+from lgo_dsl.fit.refit import settled, with_numbers_of, with_steps_placed
+from lgo_dsl.fit.requirements import Constraint, Domain
+from lgo_dsl.fit.system import System, parameterised
 from lgo_dsl.papers.deng.search import search_published
 from lgo_dsl.search.auto import METHODS, Method, propose
 from lgo_dsl.search.finding import find, is_settled, with_noise
 from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.linear import search_linear
+from lgo_dsl.search.points import search_points
 from lgo_dsl.select.clustering import design_effect
 from lgo_dsl.select.copies import Duplicate, duplicates
 from lgo_dsl.select.criterion import choose
@@ -52,6 +61,7 @@ def all_duplicates(spec: Spec, dataset: Dataset) -> dict[str, Duplicate]:
 def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
     names = model.formula.inputs if model.formula else model.inputs
     left_out = {*constant_inputs(model, train), *duplicate_inputs(model, train)}
+    left_out -= {*model.keep} - {*constant_inputs(model, train)}
     columns = {name: train.columns[name] for name in names if name not in left_out}
     return Problem(
         columns=columns,
@@ -64,21 +74,124 @@ def problem_of(spec: Spec, model: Model, train: Dataset, seed: int) -> Problem:
         constants=spec.constants,
         shape_operators=model.shape_operators,
         dimensionless=model.constants == "dimensionless",
+        kept=tuple(name for name in model.keep if name in columns),
+        constraints=_constraints(spec, train, names),
         evaluations=model.evaluations,
     )
+
+
+def _constraints(spec: Spec, rows: Dataset, offered: Sequence[str]) -> tuple[Constraint, ...]:
+    if not (own := [each for each in spec.requirements if each.target == spec.target.name]):
+        return ()
+    parts = (part for each in own for part in (each.comparison, each.when) if part)
+    named = [
+        *offered,
+        *(name for part in parts for name in names_in(part)),
+        *(r.by or "" for r in own),
+    ]
+    lets: dict[str, Expression] = {}
+    read, ranges = {}, {}
+    for column in needed_by(named, spec.inputs):
+        values = rows.columns[column.name]
+        if column.definition is not None:
+            lets[column.name] = substitute(lower(column.definition, spec.units, column.unit), lets)
+            continue
+        read[column.name] = np.resize(values[~is_missing(values)], rows.rows)
+        if column.kind != "category":
+            ranges[column.name] = column.range or (np.nanmin(values), np.nanmax(values))
+    link = rows.family.link
+    spread = 1.0 if link else float(rows.target.std()) or 1.0
+    if rate := spec.target.rate:
+        spread /= float(np.ptp(rows.columns[rate[1]])) or 1.0
+    domain = Domain(
+        read,
+        ranges,
+        lets,
+        spec.units,
+        spec.target.unit,
+        spread,
+        LINKS[link].inverse if link else None,
+    )
+    return tuple(Constraint(each, domain) for each in own)
 
 
 @np.errstate(all="ignore")  # Candidates overflow as a matter of course, and lose by their scores.
 def search(
     model: Model, problem: Problem, errors: Errors = "auto", groups: NDArray[Any] | None = None
 ) -> tuple[Found, Noise]:
+    if isinstance(
+        family := problem.family, KnownErrors
+    ):  # A search weighs forms by their own misfit.
+        problem = replace(problem, family=linearised(family, family.target))
+    if family.has_intercepts and model.formula:
+        shifted = replace(model.formula, system=with_shift(model.formula.system))
+        model = replace(model, formula=shifted)
+    found, noise = _search(model, problem, errors, groups)
+    if family.has_intercepts:
+        found = _without_constants(found, problem, model)
+    if problem.constraints and not meets_requirements(found.best, problem):
+        found = _held_to_requirements(found, noise.of(problem), model)
+    return found, noise
+
+
+def _without_constants(found: Found, problem: Problem, model: Model) -> Found:
+    """Refitted with the family's own intercepts, which then take the constant's place."""
+    best, notes = found.best, found.notes
+    problem = replace(problem, family=problem.family.refitted(problem.predict(best)))
+    if model.formula:
+        system = with_steps_placed(System.of(best, model.formula.system.parameters), problem)
+        best = settled(system, problem).equation
+        stated = (term for _, term in signed_terms(model.formula.expression)[:-1])
+        if not all(map(names_in, stated)):
+            notes += (
+                "the formula's constant is left out, as this target has a baseline of its own",
+            )
+    elif not found.shrunken and model.search != "points":
+        best = with_numbers_of(settled(parameterised(best, problem.units), problem, 30), best)
+    others = tuple(map(without_constant, found.others))
+    return replace(found, best=without_constant(best), others=others, notes=notes)
+
+
+def _held_to_requirements(found: Found, problem: Problem, model: Model) -> Found:
+    declared = model.formula.system.parameters if model.formula else ()
+    system = parameterised(found.best, problem.units, declared)
+    if problem.family.has_intercepts:
+        fitted = replace(problem, family=problem.family.refitted(problem.predict(found.best)))
+        best = without_constant(constrained(with_shift(system), fitted).equation)
+    else:
+        best = constrained(system, problem).equation
+    for constraint in problem.constraints:
+        if probes := constraint.breaches(best):
+            requirement, place = constraint.requirement, constraint.place(probes, best)
+            subject = (
+                "the formula cannot be fitted to meet"
+                if model.formula
+                else "no equation was found that meets"
+            )
+            message = f"{model.name}: {subject} `{requirement.text}`"
+            raise fault(
+                requirement.place, message, f"the nearest fails at {place}" if place else ""
+            )
+    note = (
+        "`require` holds the numbers away from their best fit, about which their errors are taken"
+    )
+    return replace(found, best=best, notes=(*found.notes, note))
+
+
+def _search(
+    model: Model, problem: Problem, errors: Errors, groups: NDArray[Any] | None
+) -> tuple[Found, Noise]:
     formula, sample = model.formula, problem.sample(SAMPLED_ROWS)
+    if formula and any(each.per for each in formula.system.parameters):
+        return _per_level(formula.system, problem, errors)
     if formula is None and not (problem.columns and np.ptp(problem.target)):
         return Found(Number(problem.family.baseline, problem.target_unit, Role.REAL)), Noise()
     if model.protocol:  # The paper's search sees every row.
         return _published(problem), Noise()
     if groups is not None and not (formula and not formula.holes):
         sample = _counted_by_groups(problem, groups).sample(SAMPLED_ROWS)
+    if model.search == "points":
+        return search_points(sample, model.max_terms), Noise()
     if formula:
         found, noise = with_noise(partial(_fitted, formula, METHODS[model.search]), sample, errors)
     else:
@@ -92,6 +205,13 @@ def search(
         message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
         raise fault(model.place, message, "leave them out with `where`, or give its params a start")
     return found, noise
+
+
+def _per_level(formula: System, problem: Problem, errors: Errors) -> tuple[Found, Noise]:
+    def fit(posed: Problem, _: Found | None) -> Found:
+        return Found(fit_per_level(posed, formula))
+
+    return with_noise(fit, problem, errors)
 
 
 def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:

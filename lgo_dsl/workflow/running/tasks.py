@@ -22,6 +22,7 @@ from lgo_dsl.select.noise import Noise
 from lgo_dsl.spec import Cell, Model, Spec
 from lgo_dsl.workflow.loading.study import cell_rows
 from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.systems import is_system, search_system
 from lgo_dsl.workflow.running.trees import TREE_SEARCHES, search_trees
 
 ISLAND_SEEDS = 2**32  # apart, so that no island repeats another seed's search
@@ -44,6 +45,11 @@ class Outcome:
     cut_short: bool
     noise: Noise
     shrunken: bool
+    further: "tuple[Outcome, ...]" = ()  # of a system's other equations
+
+    @property
+    def members(self) -> "tuple[Outcome, ...]":
+        return self, *self.further
 
 
 @dataclass(frozen=True)
@@ -97,28 +103,35 @@ class Job:
         # Sums on several threads round otherwise, and could then steer a search otherwise.
         with using(self.device), threadpool_limits(1):
             if model.search in TREE_SEARCHES:
-                found, noise = search_trees(model, problem, task.part), Noise()
+                finds = [(search_trees(model, problem, task.part), Noise())]
+            elif is_system(spec):
+                finds = search_system(spec, model, train, problem)
             else:
                 island = replace(problem, seed=problem.seed + ISLAND_SEEDS * task.part)
-                found, noise = search(model, island, spec.target.errors, train.groups)
-        outcome = Outcome(
-            found.best,
-            found.others,
-            tuple(map(count_gates, found.pool)),
-            getattr(found, "trials", ()),
-            found.notes,
-            time.monotonic() - start,
-            time.monotonic() > problem.deadline or problem.cut_short.is_set(),
-            noise,
-            found.shrunken,
+                finds = [search(model, island, spec.target.errors, train.groups)]
+        first, *further = (
+            Outcome(
+                found.best,
+                found.others,
+                tuple(map(count_gates, found.pool)),
+                getattr(found, "trials", ()),
+                found.notes,
+                time.monotonic() - start,
+                time.monotonic() > problem.deadline or problem.cut_short.is_set(),
+                noise,
+                found.shrunken,
+            )
+            for found, noise in finds
         )
+        outcome = replace(first, further=tuple(further))
         encoder = Encoder()
         document = encoder.encode(outcome)
         return json.dumps(document | {"units": encoder.units, "operators": encoder.operators})
 
     def outcome(self, index: int, text: str) -> Outcome:
         model, document = self.models[index], json.loads(text)
-        used = operators_in(model.formula.expression) if model.formula else []
+        given = model.formula.system.equations if model.formula else ()
+        used = [operator for each in given for operator in operators_in(each)]
         used += [each for o in model.operators for each in (*operators_in(o.body or Number(0)), o)]
         used += [each for n in model.networks for t in n.terminals for each in operators_in(t)]
         bodiless: dict[str, Operator] = {each.name: each for each in used if each.body is None}
@@ -128,8 +141,6 @@ class Job:
 
 def merged(parts: list[Outcome], model: Model, problem: Problem) -> Outcome:
     """One search's islands, or its batches of trials, as one."""
-    if len(parts) == 1:
-        return parts[0]
     bests = [each.best for each in parts]
     best = (best_tree(bests, problem) if model.networks else None) or choose(
         bests, parts[0].noise.of(problem)

@@ -49,7 +49,7 @@ class Truth:
     def __init__(self, spec: Spec, dataset: Dataset) -> None:
         assert spec.target.definition is not None
         self._definition, units, unit = spec.target.definition, spec.units, spec.target.unit
-        random, dataset = np.random.default_rng(0), dataset.filled(dataset.medians())
+        random, dataset = np.random.default_rng(0), dataset.completed
         own, read = dataset.take(random.permutation(dataset.rows)[:OWN_POINTS]), {}
         for column in (each for each in spec.inputs if each.definition is None):
             values = own.columns[column.name]
