@@ -70,6 +70,7 @@ class Dataset:
     missing: Missing = "drop"
     imputed: tuple[str, ...] = ()  # the inputs whose gaps are filled from one another
     gaps: Mapping[str, Mask] = field(default_factory=dict)  # that have been imputed, by input
+    imputed_worth: float = 1.0  # of a row with such a gap, to a search
     others: Mapping[str, "TargetRows"] = field(default_factory=dict)  # every target, if several
     kind: str = "number"  # of the target
     exposure: Floats | None = None
@@ -150,6 +151,13 @@ class Dataset:
     def is_imputed(self) -> Mask:
         """For each row, whether any of its inputs has been."""
         return np.any([np.zeros(self.rows, bool), *self.gaps.values()], axis=0)
+
+    @property
+    def for_search(self) -> "Dataset":
+        """An imputed row counts for less, as far as its guessed inputs add to its error."""
+        return replace(
+            self, weights=self.weights * np.where(self.is_imputed, self.imputed_worth, 1)
+        )
 
     def with_inputs(self, read: Columns) -> "Dataset":
         """With other values in some inputs, and every `let` computed anew."""

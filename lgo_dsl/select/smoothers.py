@@ -94,9 +94,11 @@ def forest(problem: Problem) -> Smoothed:
         scale = family.target.std()
         eta = scale * trees.fit(ranks, (family.target / scale).round(9)).oob_prediction_
         return Smoothed(eta, eta)
-    # A row counts by its exposure. An offset may put a ratio's mean beyond what can be seen.
-    emphasis = baseline if np.ptp(baseline) else None
-    ratios = trees.fit(ranks, (family.target / baseline).round(9), emphasis).oob_prediction_
+    # A leaf's ratio is its events over what was expected. The latter is scaled to steer no split.
+    both = np.c_[family.target - baseline, 1e-4 * baseline] / baseline.mean()
+    excess, expected = trees.fit(ranks, both.round(12)).oob_prediction_.T
+    ratios = 1 + 1e-4 * excess / expected
+    # An offset may put a ratio's mean beyond what can be seen.
     with np.errstate(invalid="ignore"):
         eta = family.eta(baseline * (ratios + 0.02 * (1 - ratios)))
     eta = np.where(np.isfinite(eta), eta, family.baseline)

@@ -19,7 +19,7 @@ from lgo_dsl.workflow.assessing.baselines import require_baselines
 from lgo_dsl.workflow.assessing.recording import provenance_of, record
 from lgo_dsl.workflow.loading.leaks import leaks
 from lgo_dsl.workflow.running.checkpoints import Checkpoints
-from lgo_dsl.workflow.running.gaps import without_blurred_rows
+from lgo_dsl.workflow.running.gaps import with_gaps_weighed
 from lgo_dsl.workflow.running.parallel import Workers, perform_all
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task
 
@@ -45,7 +45,7 @@ def run_spec(
     require_baselines(spec.models)
     spec = settled_targets(spec, dataset)
     provenance = provenance or provenance_of(spec, dataset)
-    dataset, of_gaps = without_blurred_rows(spec, dataset)
+    dataset, of_gaps = with_gaps_weighed(spec, dataset)
     warn(early := [*of_gaps, *leaks(spec, dataset)])
     job, workers = Job(spec, dataset, device), workers or Workers()
     searches = _Searches(job, workers, checkpoints, progress)

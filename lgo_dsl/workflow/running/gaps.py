@@ -1,4 +1,4 @@
-"""Imputing helps a noisy table, and would hide an exact law. One search tells which this is."""
+"""Imputing helps a noisy table, and would hide an exact law. One search tells what it is worth."""
 
 from dataclasses import replace
 
@@ -13,35 +13,37 @@ from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.spec import Spec
 from lgo_dsl.workflow.running.searching import problem_of, search
 
-BLURRED = 4.0  # imputed rows' squared errors over whole rows', from which they only blur
+# The worth of an imputed row: above the first it counts in full, and below the second not at all.
+NEARLY_WHOLE, WORTHLESS = 0.5, 0.01
 FEWEST_ROWS = 8
 
 
-def without_blurred_rows(spec: Spec, dataset: Dataset) -> tuple[Dataset, list[Notice]]:
-    rows = dataset.completed
-    is_imputed, model = rows.is_imputed, spec.models[0]
-    whole = np.flatnonzero(~is_imputed)
-    if not is_imputed.any() or FAMILIES[dataset.kind].link or len(whole) < FEWEST_ROWS:
+def with_gaps_weighed(spec: Spec, dataset: Dataset) -> tuple[Dataset, list[Notice]]:
+    is_imputed = dataset.completed.is_imputed
+    if not is_imputed.any() or FAMILIES[dataset.kind].link or (~is_imputed).sum() < FEWEST_ROWS:
         return dataset, []
-    problem = problem_of(spec, model, rows.take(whole), model.seeds[0])
-    if not model.depth:  # Trees of fixed depth are for exact laws.
-        with threadpool_limits(1):
-            equation = search(replace(model, time=None), problem, spec.target.errors)[0].best
-        errors = np.abs(
-            evaluate(equation, rows.columns, spec.units, spec.target.unit, rows.rows) - rows.target
-        )
-        spare = 1 - len(learned_in(equation)) / len(whole)
-        if (
-            spare < 0.5
-            or np.nanmean(errors[is_imputed] ** 2)
-            < BLURRED * np.mean(errors[whole] ** 2) / spare**2
-        ):
-            return dataset, []
+    if (worth := _worth(spec, dataset.completed)) > WORTHLESS:
+        return dataset if worth > NEARLY_WHOLE else replace(dataset, imputed_worth=worth), []
     message = (
         f"the {is_imputed.sum():,} rows with a gap were dropped after all: the whole rows follow "
         "an equation far more closely than any imputed value could"
     )
     return whole_rows(dataset), [Notice("missing", message)]
+
+
+def _worth(spec: Spec, rows: Dataset) -> float:
+    """The whole rows' squared error over the imputed ones', about an equation of the former."""
+    model, is_whole = spec.models[0], ~rows.is_imputed
+    if model.depth:  # Trees of fixed depth are for exact laws.
+        return 0.0
+    problem = problem_of(spec, model, rows.take(is_whole), model.seeds[0])
+    with threadpool_limits(1):
+        equation = search(model, problem, spec.target.errors)[0].best
+    values = evaluate(equation, rows.columns, spec.units, spec.target.unit, rows.rows)
+    squares = np.nan_to_num((values - rows.target) ** 2, nan=np.inf)
+    if (spare := 1 - len(learned_in(equation)) / problem.rows) < 0.5:
+        return 1.0
+    return float(squares[is_whole].mean() / spare**2 / (squares[~is_whole].mean() + 1e-300))
 
 
 def whole_rows(dataset: Dataset) -> Dataset:

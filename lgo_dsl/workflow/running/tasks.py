@@ -97,9 +97,8 @@ class Job:
         """The outcome as JSON, by which it also comes from a worker or a checkpoint."""
         model, start = self.models[task.model], time.monotonic()
         spec, train, _ = self.rows(task.model, task.seed)
-        problem = replace(
-            self.problem(task.model, task.seed, spec, train), deadline=start + seconds, halt=halt
-        )
+        problem = self.problem(task.model, task.seed, spec, train.for_search)
+        problem = replace(problem, deadline=start + seconds, halt=halt)
         # Sums on several threads round otherwise, and could then steer a search otherwise.
         with using(self.device), threadpool_limits(1):
             if model.search in TREE_SEARCHES:
