@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,15 @@ from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.rounding import roundest, significant
 from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.text import number_text
-from lgo_dsl.expression.tree import Expression, Leaf, Number, map_leaves, names_in
+from lgo_dsl.expression.tree import (
+    Expression,
+    Leaf,
+    Number,
+    Role,
+    map_leaves,
+    map_numbers,
+    names_in,
+)
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.units.unit import ONE
 
@@ -47,23 +55,46 @@ def ratios_of(
 ) -> tuple[EffectRatio, ...]:
     """`form` has its fitted numbers by name. A threshold is taken as known."""
     lowered, ratios = lower(form, problem.units, ONE), []
+    centred = unshrunken(lowered, params)
     names, matrix = [each.name for each in params], np.array(covariance, float)
     usual = {name: typical(problem.columns[name]) for name in names_in(form)}
     for name in usual:
         terms = (names_in(term) for _, term in signed_terms(lowered))
         interacts = any(name in read and len(read) > 1 for read in terms)
         for contrast, pair in _contrasts(name, lowered, usual, problem):
-            at = (map_leaves(lowered, partial(_fixed, usual | {name: each})) for each in pair)
-            effect, variance = map(float, propagated(op.SUBTRACT(*at), {}, names, matrix))
+            rows = [partial(_fixed, usual | {name: each}) for each in pair]
+            differences = (
+                op.SUBTRACT(*(map_leaves(f, r) for r in rows)) for f in (lowered, centred)
+            )
+            (effect, _), (centre, variance) = (
+                map(float, propagated(each, {}, names, matrix)) for each in differences
+            )
             reach = float(ndtri(0.975)) * math.sqrt(variance)
             if 1e-12 < abs(effect) < LARGEST:
-                ends = (
-                    (math.exp(effect - reach), math.exp(effect + reach))
-                    if reach < LARGEST
-                    else None
-                )
+                low, high = min(centre - reach, effect), max(centre + reach, effect)
+                ends = (math.exp(low), math.exp(high)) if abs(centre) + reach < LARGEST else None
                 ratios.append(EffectRatio(name, contrast, math.exp(effect), ends, interacts))
     return tuple(ratios)
+
+
+def unshrunken(form: Expression, params: Sequence[FittedParam]) -> Expression:
+    """With a search's coefficients at the centres of their intervals: the likeliest values.
+
+    An interval about a shrunken value would cover the truth too seldom.
+    """
+    centres = {
+        each.name: (low + high) / 2
+        for each in params
+        if each.term and each.error is not None and each.interval
+        for low, high in [each.interval]
+        if low is not None and high is not None
+    }
+
+    def centred(number: Number) -> Number:
+        is_moved = number.role is Role.REAL and number.name in centres
+        return replace(number, value=centres[number.name or ""]) if is_moved else number
+
+    return map_numbers(form, centred)
 
 
 def _fixed(row: Mapping[str, Any], leaf: Leaf) -> Leaf:

@@ -5,35 +5,38 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lgo_dsl.audit.comparison import caveat
+from lgo_dsl.cli.equations import print_equations, print_ratios
 from lgo_dsl.cli.terminal import heading, show, table
 from lgo_dsl.cli.thresholds import print_audit, print_thresholds
 from lgo_dsl.cli.trees import print_recovery, print_study
-from lgo_dsl.expression.text import name_text, split_terms
+from lgo_dsl.expression.text import split_terms
 from lgo_dsl.families.family import LINKS
-from lgo_dsl.families.kinds import headline
-from lgo_dsl.result.legend import Legend
+from lgo_dsl.families.kinds import Scores, headline
 from lgo_dsl.result.numerals import plural
-from lgo_dsl.result.params import param_table
-from lgo_dsl.result.records import Equation, FittedModel, Result
+from lgo_dsl.result.records import FittedModel, Result
 from lgo_dsl.result.wording import (
     DIFFERENCE,
     FRONT_SHOWN,
     FRONT_TEST,
+    assumptions_of,
     baseline_rows,
     calibration_of,
+    chi_squared_text,
     difference_cells,
+    discrimination_text,
     errors_text,
+    first_target,
     front_rows,
-    mean_of,
     mean_text,
     metrics_of,
     model_differences,
+    owned_gates,
+    scores_by_target,
     shown_terms,
     shrinkage_text,
 )
 from lgo_dsl.spec import Column, Generated, Spec
 
-ONE_LINE = 90
 CELL_WIDTH, CELL_LINES = 80, 3
 
 
@@ -43,7 +46,7 @@ def print_summary(spec: Spec, result: Result) -> None:
     if result.grouping:
         show(f"  {result.grouping}")
     for model in result.models:
-        _model(model, spec, "groups" if result.grouping else "rows")
+        _model(model, result, spec.inputs)
     if len(result.models) > 1:
         _models_compared(result.models)
     for study in result.studies:
@@ -51,11 +54,11 @@ def print_summary(spec: Spec, result: Result) -> None:
 
 
 def _models_compared(models: Sequence[FittedModel]) -> None:
-    heading("Models compared")
-    metrics = dict(list(metrics_of(models[0]).items())[:-1][:3])
+    heading("Models compared", first_target(models[0]).replace("of", "by the scores of", 1).strip())
+    metrics = dict(list(metrics_of(models[0]).items())[:2])
     best = next(iter(metrics.values()))
     rows = [
-        (m.name, str(m.equation.size), *(mean_text(m.scores, k) for k in metrics), *_gate_usage(m))
+        (m.name, _size(m), *(mean_text(m.scores, k) for k in metrics), *_gate_usage(m))
         for m in models
     ]
     pool = f"median {best} (IQR)", "gate usage", "median gates"
@@ -65,6 +68,10 @@ def _models_compared(models: Sequence[FittedModel]) -> None:
         cells = [(title, *difference_cells(each)) for title, each in pairs]
         table((f"test {best}, same splits", *DIFFERENCE), cells)
         show((f"  {caveat([each for _, each in pairs])}", "dim"))
+
+
+def _size(model: FittedModel) -> str:
+    return str(sum(each.size for each in model.system()))
 
 
 def _gate_usage(model: FittedModel) -> Sequence[str]:
@@ -78,52 +85,50 @@ def _gate_usage(model: FittedModel) -> Sequence[str]:
     return spread, f"{np.mean(counts > 0):.0%}", f"{np.median(counts):g}"
 
 
-def _model(model: FittedModel, spec: Spec, split: str) -> None:
-    equation, metrics = model.equation, metrics_of(model)
+def _model(model: FittedModel, result: Result, inputs: Sequence[Column]) -> None:
+    split, schema = "groups" if result.grouping else "rows", result.schema
     held_out = f", each holding out {model.test:.0%} of the {split}" if model.test else ""
     heading(f"Model {model.name}", f"{plural(len(model.runs), 'seed')}{held_out}")
-    _equation(equation, spec.target, Legend.of(equation, spec.inputs, spec.target))
-    rows = "Test" if model.test else "Training (no rows held out)"
-    show(f"  {rows} {_figures(model, metrics)}   size {equation.size}")
-    if errors := errors_text(model):
-        show(f"  Errors: {errors}")
-    if calibration := calibration_of(model):
-        show(f"  Calibration {_figures(model, calibration)}")
+    print_equations(model, inputs, schema.targets or [schema.target])
+    _scores(model)
     if model.recovery:
         print_recovery(model.recovery)
-    best = next(iter(metrics.values()))
+    print_ratios(model)
+    best = next(iter(metrics_of(model).values())) + first_target(model)
     if len(model.front) > 1:
         _front(model, best)
     if terms := shown_terms(model):
         heading("Terms", "how often the seeds' searches chose each")
         cells = [
-            (_clipped(t.text), f"{t.frequency:.0%}", "yes" if t.delivered else "no") for t in terms
+            (t.target or "", _clipped(t.text), f"{t.frequency:.0%}", "yes" if t.delivered else "no")
+            for t in terms
         ]
-        table(("term", "seeds", "in the equation"), cells)
+        table(("of", "term", "seeds", "in the equation"), cells)
     if model.baselines:
         _baselines(model, best)
-    print_thresholds(equation.gates)
+    owned = owned_gates(model.system())
+    print_thresholds([gate for _, gate in owned], [owner for owner, _ in owned])
     print_audit(model.audit)
 
 
-def _equation(equation: Equation, target: Column, legend: Legend) -> None:
-    show()
-    name = name_text(target.name)
-    left, opening = name + f" [{target.unit}]" * bool(str(target.unit)), ""
-    lines = split_terms(equation.shown) if len(equation.shown) > ONE_LINE else [equation.shown]
-    if equation.link:
-        left, opening = mean_of(name, equation)
-        lines[0] = opening + lines[0]
-        lines[-1] += ")" * bool(opening)
-    show(f"  {left} = ", (lines[0], "bold"))
-    for term in lines[1:]:
-        show(" " * (len(left) + 3 + len(opening)), (term, "bold"))
-    show()
-    for line in (*map(" = ".join, legend.definitions.items()), *legend.notes):
-        show((f"  {line}", "dim"))
-    if equation.params:
-        table(*param_table(equation.params))
-        show()
+def _scores(model: FittedModel) -> None:
+    rows = "Test" if model.test else "Training (no rows held out)"
+    by_target = scores_by_target(model)
+    sizes = [each.size for each in model.system()]
+    sizes = sizes if len(by_target) > 1 else [sum(sizes)]
+    for (name, scores), size, each in zip(by_target.items(), sizes, model.system(), strict=False):
+        named = name and f"{name}: "
+        show(f"  {named}{rows} {_figures(scores, metrics_of(model))}   size {size}")
+        if chi_squared := chi_squared_text(each.fit):
+            show(f"  {named}On all rows, {chi_squared}")
+    if discrimination := discrimination_text(model):
+        show(f"  {discrimination}")
+    if calibration := calibration_of(model):
+        show(f"  Calibration {_figures(model.scores, calibration)}")
+    if errors := errors_text(model):
+        show(f"  Errors: {errors}")
+    for verdict in assumptions_of(model):
+        show(f"  {verdict[0].upper()}{verdict[1:]}")
 
 
 def _front(model: FittedModel, metric: str) -> None:
@@ -157,8 +162,8 @@ def _clipped(line: str) -> str:
     return line if len(line) <= CELL_WIDTH + 4 else f"{line[:CELL_WIDTH]} …"
 
 
-def _figures(model: FittedModel, metrics: Mapping[str, str]) -> str:
-    return "   ".join(f"{title} {mean_text(model.scores, key)}" for key, title in metrics.items())
+def _figures(scores: Sequence[Scores | None], metrics: Mapping[str, str]) -> str:
+    return "   ".join(f"{title} {mean_text(scores, key)}" for key, title in metrics.items())
 
 
 def _baselines(model: FittedModel, metric: str) -> None:

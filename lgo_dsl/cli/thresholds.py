@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from itertools import repeat
 
 from rich.text import Text
 
@@ -27,12 +28,14 @@ _FLAGS: dict[str | None, str] = {
 }
 
 
-def print_thresholds(gates: Sequence[Gate]) -> None:
+def print_thresholds(gates: Sequence[Gate], owners: Sequence[str] = ()) -> None:
+    """`owners` names each gate's equation, where there are several."""
     if not gates:
         return
-    heading("Thresholds", "of the equation above")
-    header = "argument", cut_title(gates), "unit", "95% interval", "width", "established"
-    table((*header, f"{counted(gates)} below | above", "seeds", "when"), map(_gate, gates))
+    heading("Thresholds", f"of the equation{'s' * any(owners)} above")
+    header = "of", "argument", cut_title(gates), "unit", "95% interval", "width", "established"
+    rows = ((owner, *_gate(gate)) for gate, owner in zip(gates, owners or repeat(""), strict=False))
+    table((*header, f"{counted(gates)} below | above", "seeds", "when"), rows)
     for gate in (each for each in gates if each.flag):
         show(f"  {gate.argument} {cut_text(gate)}: {_FLAGS[gate.flag]}.")
     if any(gate.established is False for gate in gates):

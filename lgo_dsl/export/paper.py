@@ -1,102 +1,112 @@
-"""LaTeX for a manuscript, with amsmath and booktabs: a model's equation, and its audit."""
+"""LaTeX for a manuscript, with amsmath and booktabs: a model's equations, and its tables."""
 
-import re
-import textwrap
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from lgo_dsl.audit.anchors import GREEN, YELLOW, AuditRow
-from lgo_dsl.export.latex import BREAK, definitions_latex
-from lgo_dsl.export.latex_math import RELATIONS, quantity_math
-from lgo_dsl.export.latex_text import escape, unit_math
-from lgo_dsl.expression.rounding import significant
+from lgo_dsl.export import latex_results
+from lgo_dsl.export.latex import BREAK, definitions_latex, equation_latex
+from lgo_dsl.export.latex_math import quantity_math
+from lgo_dsl.export.latex_table import breakable as breakable
+from lgo_dsl.export.latex_table import mark as mark
+from lgo_dsl.export.latex_table import numerals, unit_cell, with_floats_placed
+from lgo_dsl.export.latex_table import table as table
+from lgo_dsl.export.latex_text import escape
+from lgo_dsl.families.gaussian import ChiSquaredScores
+from lgo_dsl.result.cards import risk_title
 from lgo_dsl.result.legend import Legend
+from lgo_dsl.result.numerals import figure
 from lgo_dsl.result.records import Equation, FittedModel, Result
+from lgo_dsl.result.statement import baseline_value, symbolic, with_targets
 from lgo_dsl.result.wording import SHRUNKEN
-from lgo_dsl.units.unit import ONE, Unit
+from lgo_dsl.spec import Column
+from lgo_dsl.units.unit import ONE
 
-ROWS_A_TABLE = 14
 _UNBROKEN_LINES = 16
-_LONGEST_WORD, _LONGEST_UNIT = 12, 9  # that their columns hold
 HEADING = "% Needs \\usepackage{amsmath,booktabs}\n"
 _SIGNS = {
     r"\sigma\!": r"$\sigma(t) = 1/(1 + e^{-t})$",
     r"\mathbf{1}": r"$\mathbf{1}[\cdot]$ is 1 where its condition holds and 0 elsewhere",
 }
-_MARKS = {
-    r"\dagger": "The gate raises the target on the other side of its cut.",
-    r"\ddagger": r"As a share of the range of the middle 95\% of rows.",
-    r"\ast": "The gate parts these whole numbers as the anchor does.",
-}
-Row = Sequence[str]
 
 
 def run_latex(result: Result) -> str:
     """The text of equation.tex."""
-    models = (f"\n% {escape(m.name)}\n{_model(result, m, m.equation)}" for m in result.models)
-    return HEADING + "".join(models)
+    models = (f"\n% {escape(m.name)}\n{_model(result, m, m.system())}" for m in result.models)
+    return HEADING + with_floats_placed("".join(models))
 
 
 def model_latex(result: Result, model: FittedModel, equation: Equation) -> str:
-    return HEADING + _model(result, model, equation)
+    """With its fellows, if the equation is one of several."""
+    equations = model.equations if len(model.equations) > 1 else (equation,)
+    return HEADING + with_floats_placed(_model(result, model, equations))
 
 
-def table(
-    caption: str,
-    columns: Sequence[tuple[str, float]],
-    rows: Sequence[Row],
-    notes: Mapping[str, str],
-) -> str:
-    """Each column has a title and a share of the line. A long table goes on in further ones.
-
-    Under it stand the notes whose marks it holds.
-    """
-    kept = [index for index in range(len(columns)) if any(row[index] for row in rows)]
-    shapes = "".join(rf"p{{\dimexpr {columns[i][1]:.3f}\linewidth-2\tabcolsep}}" for i in kept)
-
-    def line(cells: Row) -> str:
-        return " & ".join(rf"\raggedright {cells[i]}" for i in kept) + " \\tabularnewline\n"
-
-    def part(start: int) -> str:
-        body = "".join(map(line, rows[start : start + ROWS_A_TABLE]))
-        below = "".join(f"{sign}{note}\\par\n" for sign, note in notes.items() if sign in body)
-        below = below and f"\\par\\smallskip\\raggedright\n{below}"
-        return (
-            "\\begin{table}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{3pt}\n"
-            f"\\caption{{{'Continued.' if start else caption}}}\n\\smallskip\n"
-            f"\\begin{{tabular}}{{{shapes}}}\n\\toprule\n{line([each for each, _ in columns])}"
-            f"\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n"
-            f"{below}\\end{{table}}\n"
-        )
-
-    return "".join(map(part, range(0, len(rows), ROWS_A_TABLE)))
-
-
-def breakable(words: str) -> str:
-    """Text for a narrow column, in which even a long name or address can break."""
-
-    def word(whole: str) -> str:
-        plain = len(whole) <= _LONGEST_WORD and whole.isascii()
-        pieces = [whole] if plain else re.findall(r"[!-~]{1,10}?(?:[_/.]+|$)|[!-~]{1,6}|.", whole)
-        return r"\allowbreak{}".join(map(escape, pieces))
-
-    return " ".join(map(word, unicodedata.normalize("NFC", words).split()))
-
-
-def _model(result: Result, model: FittedModel, equation: Equation) -> str:
-    legend = Legend.of(equation, result.schema.inputs, result.schema.target)
-    text = _display(equation.latex, numbered=True)
+def _model(result: Result, model: FittedModel, equations: Sequence[Equation]) -> str:
+    targets = result.schema.targets or (result.schema.target,)
+    legend = Legend.of(equations, result.schema.inputs, targets)
+    text = _equations(model, equations, targets)
     if legend.values:
-        text += "with\n" + _display(
-            definitions_latex(legend.values, equation.latex), numbered=False
-        )
+        text += "with\n" + _display(definitions_latex(legend.values, text), numbered=False)
+    prediction = _prediction(equations[0], targets[0])
     if signs := [meaning for sign, meaning in _SIGNS.items() if sign in text]:
         text += f"where {', and '.join(signs)}.\n"
-    if readings := legend.readings(breakable, _unit):
-        text += f"{{\\raggedright {readings}\\par}}\n"
-    if equation.shrunken:
+    sentences = prediction, legend.readings(breakable, unit_cell), legend.kelvin_note(breakable)
+    if words := " ".join(filter(None, (*sentences, *map(_chi_squared, equations)))):
+        text += f"{{\\raggedright {words}\\par}}\n"
+    if legend.shrunken:
         text += f"{SHRUNKEN}\n"
-    return text + _audit(model)
+    return (
+        text
+        + latex_results.card_tables(model, equations[0], targets[0])
+        + latex_results.params_table(model, equations)
+        + latex_results.ratios_table(model, equations)
+        + latex_results.thresholds_table(model, equations)
+        + latex_results.audit_table(model)
+    )
+
+
+def _equations(model: FittedModel, equations: Sequence[Equation], targets: Sequence[Column]) -> str:
+    """A formula comes in its symbols first."""
+    forms = [
+        equation_latex(each.target or target.name, form, each.link, each.exposure, target.rate)
+        if (form := symbolic(model, each))
+        else None
+        for each, target in with_targets(equations, targets)
+    ]
+    pairs = list(zip(forms, equations, strict=True))
+    text = "".join(_display(form or each.latex, numbered=True) for form, each in pairs)
+    fitted = "".join(_display(each.latex, numbered=False) for form, each in pairs if form)
+    return text + (fitted and f"or, with the fitted values,\n{fitted}")
+
+
+def _prediction(equation: Equation, target: Column) -> str:
+    """How it follows from an equation that gives something else."""
+    baselines = [quantity_math(baseline_value(each), ONE) for each in equation.intercepts]
+    if equation.link == "hazard":
+        risk = rf"1 - \exp(-\exp({baselines[0]} + \ln\mathrm{{HR}}))"
+        return f"The {breakable(risk_title(target))} is ${risk}$."
+    if equation.link == "ordinal":
+        pairs = zip(baselines, target.levels[1:], strict=True)
+        values = ", ".join(f"${value}$ for {breakable(level)}" for value, level in pairs)
+        return (
+            rf"The probability of a level or any higher is $1/(1 + e^{{-(\alpha + \eta)}})$, "
+            rf"where $\alpha$ is {values}."
+        )
+    if equation.link == "category":
+        return (
+            rf"Each $\eta$ is the log-odds of a label of {breakable(target.name)} against "
+            rf"{breakable(target.levels[0])}, for which $\eta = 0$. "
+            r"A label's probability is $e^{\eta} / \sum_j e^{\eta_j}$."
+        )
+    return ""
+
+
+def _chi_squared(equation: Equation) -> str:
+    if not isinstance(fit := equation.fit, ChiSquaredScores):
+        return ""
+    return (
+        rf"For {breakable(equation.target or '')}, $\chi^2$ is {numerals(figure(fit.chi2))} "
+        f"with {fit.dof:,} degrees of freedom."
+    )
 
 
 def _display(math: str, numbered: bool) -> str:
@@ -110,58 +120,3 @@ def _display(math: str, numbered: bool) -> str:
         f"\\begingroup\\allowdisplaybreaks\n\\begin{{align{star}}}\n{lines}\n"
         f"\\end{{align{star}}}\n\\endgroup\n"
     )
-
-
-def _audit(model: FittedModel) -> str:
-    seeds = len(model.runs)
-    caption = (
-        f"Thresholds of model {breakable(model.name)} against their anchors, over {seeds} "
-        f"seed{'s' * (seeds != 1)}. Found is the share of seeds with such a gate. The band is "
-        rf"green up to a deviation of {100 * GREEN:.0f}\% and yellow up to {100 * YELLOW:.0f}\%."
-    )
-    sources = list(dict.fromkeys(row.source for row in model.audit if row.source))
-    marks = {source: rf"\textsf{{[S{number}]}} " for number, source in enumerate(sources, 1)}
-    rows = [_audit_row(row, marks.get(row.source or "", "")) for row in model.audit]
-    notes = {sign: breakable(source) for source, sign in marks.items()}
-    notes |= {mark(sign): note for sign, note in _MARKS.items()}
-    titles = "Anchor", "Unit", "Median [Q1, Q3]", "Found", "Deviation", "Band"
-    shares = 0.28, 0.135, 0.275, 0.09, 0.125, 0.095
-    return table(caption, list(zip(titles, shares, strict=True)), rows, notes)
-
-
-def _audit_row(row: AuditRow, source_mark: str) -> Row:
-    def figure(value: float | None) -> str:
-        return "" if value is None else f"${quantity_math(significant(value, 5), ONE)}$"
-
-    anchor = f"{breakable(row.argument.replace('`', ''))} ${RELATIONS[row.relation]}$~"
-    when = (
-        rf"\newline when {breakable(row.when.replace('`', '').replace('==', '='))}"
-        if row.when
-        else ""
-    )
-    found = deviation = "--"
-    if row.deviation is not None:
-        median, q1, q3 = map(figure, (row.median, row.q1, row.q3))
-        found = f"{median} [{q1},{' ' if '^' in q1 + q3 else '~'}{q3}]"
-        deviation = rf"{100 * row.deviation:.1f}\%" + mark(r"\ddagger") * (row.basis == "spread")
-    by_split = row.same_split and (row.deviation or 0) > GREEN
-    return [
-        anchor + figure(row.anchor) + f" {source_mark}" + when,
-        _unit(row.unit),
-        found + mark(r"\dagger") * row.opposed,
-        rf"{100 * row.incidence:.0f}\%",
-        deviation,
-        row.band + mark(r"\ast") * by_split,
-    ]
-
-
-def _unit(unit: Unit) -> str:
-    """It can break between its factors, and within a long name."""
-    if any(len(named.name.removeprefix("delta_")) > _LONGEST_UNIT for named, _ in unit.factors):
-        return r"\allowbreak{}".join(map(escape, textwrap.wrap(str(unit), _LONGEST_UNIT)))
-    math = unit_math(unit).replace("/", r"/\allowbreak ").replace(r"\,", r"\,\allowbreak ")
-    return math and f"${math}$"
-
-
-def mark(sign: str) -> str:
-    return f"$^{{{sign}}}$"

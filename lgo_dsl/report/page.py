@@ -42,7 +42,7 @@ def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
             drawings = _drawings(spec, result, fitted, dataset, stem)
         pdfs |= {f"{stem}-{kind}.pdf": each.pdf for kind, each in drawings.items()}
         equation = fitted.equation
-        legend = Legend.of(equation, spec.inputs, spec.target)
+        legend = Legend.of([equation], spec.inputs, [spec.target])
         sections.append(
             {
                 "model": fitted,

@@ -1,5 +1,6 @@
 """A score card, as it is read off its equation."""
 
+import math
 from dataclasses import dataclass
 
 from lgo_dsl.result.numerals import figure
@@ -25,17 +26,33 @@ class Card:
     totals: tuple[CardTotal, ...]
 
 
-def card_cells(card: Card) -> tuple[list[list[str]], list[list[str]]]:
-    """The rows of its two tables, under ITEM_TITLES and `total_titles`."""
-    items = [[each.condition, str(each.points)] for each in card.items]
-    return items, [[str(t.total), f"{t.risk:.1%}", f"{t.rows:,}"] for t in card.totals]
-
-
 ITEM_TITLES = "condition", "points"
 
 
-def total_titles(target: Column) -> tuple[str, str, str]:
-    return "total", risk_title(target), "rows"
+def item_rows(card: Card) -> list[tuple[str, str]]:
+    return [(each.condition, str(each.points)) for each in card.items]
+
+
+def total_blocks(card: Card, target: Column, width: int) -> list[list[list[str]]]:
+    """The table from total to risk, laid on its side in blocks of up to `width` totals.
+
+    Each line starts with its title. A total that no choice of the points adds up to is left out.
+    """
+    sums = {0}
+    for item in card.items:
+        sums |= {each + item.points for each in sums}
+    columns = [(str(t.total), _risk(t.risk), f"{t.rows:,}") for t in card.totals if t.total in sums]
+    width = math.ceil(len(columns) / math.ceil(len(columns) / width))
+    titles = "total", risk_title(target), "rows"
+    return [
+        [list(line) for line in zip(titles, *columns[start : start + width], strict=True)]
+        for start in range(0, len(columns), width)
+    ]
+
+
+def _risk(risk: float) -> str:
+    """No risk is shown as none, or as certain."""
+    return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
 
 
 def risk_title(target: Column) -> str:

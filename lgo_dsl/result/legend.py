@@ -9,6 +9,7 @@ from lgo_dsl.expression.lowering import taken_in_kelvin
 from lgo_dsl.expression.text import name_text, text
 from lgo_dsl.expression.tree import Expression, Number, Variable, names_in, operators_in, walk
 from lgo_dsl.result.records import Equation
+from lgo_dsl.result.statement import reference_note, with_targets
 from lgo_dsl.result.wording import SHRUNKEN
 from lgo_dsl.spec import Column, units_of
 from lgo_dsl.units.unit import Unit
@@ -23,11 +24,15 @@ class Legend:
     shrunken: bool
 
     @staticmethod
-    def of(equation: Equation, inputs: Sequence[Column], target: Column) -> "Legend":
-        needed = needed_by(names_in(equation.prediction), inputs)
+    def of(
+        equations: Sequence[Equation], inputs: Sequence[Column], targets: Sequence[Column]
+    ) -> "Legend":
+        read = [name for each in equations for name in names_in(each.prediction)]
+        needed = needed_by([*read, *(name for t in targets for name in t.rate or ())], inputs)
         units = units_of(needed)
         lets = {c.name: for_calculator(c.definition, units, c.unit) for c in needed if c.definition}
-        trees = [for_calculator(equation.prediction, units, target.unit), *lets.values()]
+        pairs = with_targets(equations, targets)
+        trees = [*(for_calculator(e.prediction, units, t.unit) for e, t in pairs), *lets.values()]
         operators = {
             text(operator(*(Variable(name) for name, _ in operator.parameters))): operator.body
             for tree in trees
@@ -40,10 +45,10 @@ class Legend:
             for node in walk(tree)
             if isinstance(node, Number) and node.name and node.name != "pi"
         }
-        in_kelvin = taken_in_kelvin(equation.tree, units) if equation.params else []
-        return Legend(
-            operators, {**lets, **consts}, (target, *needed), in_kelvin, equation.shrunken
-        )
+        kelvins = (name for e in equations if e.params for name in taken_in_kelvin(e.tree, units))
+        shrunken = any(each.shrunken for each in equations)
+        columns = (*targets, *needed)
+        return Legend(operators, {**lets, **consts}, columns, [*dict.fromkeys(kelvins)], shrunken)
 
     @property
     def definitions(self) -> dict[str, str]:
@@ -53,9 +58,14 @@ class Legend:
 
     @property
     def notes(self) -> list[str]:
-        params = f"The params are those of the equation with {', '.join(self.in_kelvin)} in kelvin."
-        notes = self.readings(), params if self.in_kelvin else "", SHRUNKEN if self.shrunken else ""
+        target = self.columns[0]
+        reference = reference_note(target) if target.type == "category" else ""
+        notes = reference, self.readings(), self.kelvin_note(), SHRUNKEN if self.shrunken else ""
         return list(filter(None, notes))
+
+    def kelvin_note(self, words: Callable[[str], str] = str) -> str:
+        names = words(", ".join(self.in_kelvin))
+        return names and f"The params are those of the equation with {names} in kelvin."
 
     def readings(self, words: Callable[[str], str] = str, unit: Callable[[Unit], str] = str) -> str:
         """A sentence on the number that each column stands for, in a format's words and units."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
 from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.comparison import Difference
@@ -12,13 +13,15 @@ from lgo_dsl.audit.stability import TermFrequency
 from lgo_dsl.expression.rounding import within
 from lgo_dsl.expression.text import text
 from lgo_dsl.families.family import LINKS
-from lgo_dsl.families.gaussian import NumberScores
+from lgo_dsl.families.gaussian import ChiSquaredScores, NumberScores
 from lgo_dsl.families.kinds import Scores, headline
 from lgo_dsl.result.numerals import figure, plural
 from lgo_dsl.result.records import Equation, FittedModel
 
 DIFFERENCE = "difference [95% interval]", "seeds ahead", "p", "Cohen's d"
 FRONT_SHOWN, OTHER_TERMS = 5, 6
+SURPRISING = 0.01  # a p of chi-squared, at either end
+GIVEN_FORM = "The intervals take the equation's form and cuts as given."
 FRONT_TEST = "the test score is the mean of the seeds' own best equations within that size"
 SHRUNKEN = (
     "The coefficients are shrunken: they were fitted to a reference model's predictions, and so "
@@ -30,6 +33,10 @@ _ERRORS: dict[str | None, str] = {
     "robust": "robust (least squares, but for any rows far from the rest)",
     "poisson": "Poisson",
     "negative binomial": "negative binomial (the counts vary more than Poisson's would)",
+    "sigma": "known (each row's sigma is its standard deviation, so the intervals are absolute)",
+    "cox": "Cox's proportional hazards, with Efron's rule for ties",
+    "proportional odds": "proportional odds (cumulative logits)",
+    "multinomial": "multinomial (a logit for each label)",
 }
 NOT_ESTABLISHED = (
     "Where a threshold is not established, a smooth curve fits the rows about as well; "
@@ -39,7 +46,66 @@ NOT_ESTABLISHED = (
 
 def metrics_of(model: FittedModel) -> dict[str, str]:
     """Each field of its scores with its title, the one that comparisons use first."""
-    return dict((model.equation.fit or NumberScores).titles)
+    titles = dict((model.equation.fit or NumberScores).titles)
+    return titles | {"c_index": "C-index"} if model.equation.link == "ordinal" else titles
+
+
+def scores_by_target(model: FittedModel) -> dict[str, Sequence[Scores | None]]:
+    """Under an empty name, unless there are several targets."""
+    if len(model.equations) < 2 or model.equation.link:
+        return {"": model.scores}
+    return {
+        each.target or "": [run.tests[at] for run in model.runs] if model.test else [each.fit]
+        for at, each in enumerate(model.equations)
+    }
+
+
+def first_target(model: FittedModel) -> str:
+    """To follow the title of a score that, of several targets, is the first one's alone."""
+    name = next(iter(scores_by_target(model)))
+    return name and f" of {name}"
+
+
+def discrimination_text(model: FittedModel) -> str:
+    if (found := model.discrimination) is None or found.interval is None:
+        return ""
+    title, (low, high) = next(iter(metrics_of(model).values())), found.interval
+    return (
+        f"{title} {found.value:.3f}, 95% interval {low:.3f} to {high:.3f}, "
+        "on rows that no part of the search or fit saw"
+    )
+
+
+def chi_squared_text(scores: Scores | None) -> str:
+    """Empty without `sigma`."""
+    if not isinstance(scores, ChiSquaredScores):
+        return ""
+    freedom = f"{scores.dof:,} degree{'s' * (scores.dof != 1)} of freedom"
+    written = f"χ² {figure(scores.chi2, 4)} for {freedom}"
+    if scores.dof < 1:
+        return written
+    p = float(chdtrc(scores.dof, scores.chi2))
+    return f"{written} ({p_text(p)})" + (
+        ": the equation misses the rows, or sigma is too small; the intervals are too narrow"
+        if p < SURPRISING
+        else ": the rows scatter less than sigma says; the intervals may be too wide"
+        if p > 1 - SURPRISING
+        else ""
+    )
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {figure(p, 2)}"
+
+
+def assumptions_of(model: FittedModel) -> list[str]:
+    """The verdict on proportional hazards or odds."""
+    return [each.message for each in model.checks if each.name == "assumption"]
+
+
+def owned_gates(equations: Sequence[Equation]) -> list[tuple[str, Gate]]:
+    """Each with the name of its equation, if there are several."""
+    return [((e.target or "") if equations[1:] else "", g) for e in equations for g in e.gates]
 
 
 def calibration_of(model: FittedModel) -> dict[str, str]:
@@ -65,6 +131,9 @@ def errors_text(model: FittedModel) -> str:
     if model.errors in (None, "bernoulli"):
         return ""
     left_out = f", with {plural(model.outliers, 'row')} left out" if model.outliers else ""
+    kinds = {each.target: _ERRORS.get(each.errors, each.errors) for each in model.equations}
+    if len(set(kinds.values())) > 1:
+        return "; ".join(f"for {name}, {kind}" for name, kind in kinds.items()) + left_out
     return f"{_ERRORS.get(model.errors, model.errors)}{left_out}"
 
 
