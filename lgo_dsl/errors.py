@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 SHOWN_COLUMNS = 160
 
+Position = tuple[int, int]  # a line and a column, which count from 1
+
 
 class InputError(Exception):
     """A fault that the user can mend. It is shown as a message, never as a traceback."""
@@ -22,6 +24,27 @@ class Place:
     length: int
     text: str
 
+    @property
+    def start(self) -> Position:
+        return self.line, self.column
+
+    @property
+    def end(self) -> Position:
+        return self.line, self.column + self.length
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Text to put in place of what stands from `start` up to `end`, or to the line's end."""
+
+    start: Position
+    end: Position
+    text: str
+
+    @staticmethod
+    def at(position: Position, text: str) -> "Edit":
+        return Edit(position, position, text)
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -29,6 +52,7 @@ class Diagnostic:
     message: str
     hint: str = ""
     labels: tuple[tuple[Place, str], ...] = ()
+    edits: tuple[Edit, ...] = ()  # that do what the hint says, where it leaves no choice
 
     def render(self) -> str:
         place = self.place
@@ -61,15 +85,25 @@ class SpecError(InputError):
         return type(self), tuple(self.diagnostics)
 
 
-def fault(place: Place, message: str, hint: str = "") -> SpecError:
-    return SpecError(Diagnostic(place, message, hint))
+def fault(place: Place, message: str, hint: str = "", *edits: Edit) -> SpecError:
+    return SpecError(Diagnostic(place, message, hint, edits=edits))
+
+
+class Suggestion(str):
+    """A hint that keeps the word that it names, from which an edit can be made."""
+
+    word: str
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     """A hint that names the nearest known word, if one is near."""
     by_case = {name.casefold(): name for name in known}
     near = difflib.get_close_matches(word.casefold(), by_case, n=1, cutoff=0.7)
-    return f"did you mean '{by_case[near[0]]}'?" if near else otherwise
+    if not near:
+        return otherwise
+    hint = Suggestion(f"did you mean '{by_case[near[0]]}'?")
+    hint.word = by_case[near[0]]
+    return hint
 
 
 def _width(text: str) -> int:

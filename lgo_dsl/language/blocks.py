@@ -1,6 +1,7 @@
 """The `key = value` entries of a block, each read as the kind of value that its key takes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from lgo_dsl.errors import suggest
@@ -64,6 +65,21 @@ def label(values: Node, names: Names) -> str:
     return string(values, names) if number is None else f"{number.value:.15g}"
 
 
+@dataclass(frozen=True)
+class Worded:
+    """A reader that takes these words as they stand, and not as names."""
+
+    read: Reader
+    words: tuple[str, ...]
+
+    def __call__(self, values: Node, names: Names) -> Any:
+        return self.read(values, names)
+
+
+def words_of(reader: Reader | None) -> tuple[str, ...]:
+    return reader.words if isinstance(reader, Worded) else ()
+
+
 def choice(*words: str) -> Reader:
     def read(values: Node, _: Names) -> str:
         node = single(values)
@@ -73,11 +89,11 @@ def choice(*words: str) -> Reader:
             raise node.fault(f"expected one of: {listed}", suggest(word, words))
         return word
 
-    return read
+    return Worded(read, words)
 
 
-def flag(values: Node, names: Names) -> bool:
-    return choice("true", "false")(values, names) == "true"
+_TRUTH = choice("true", "false")
+flag = Worded(lambda values, names: _TRUTH(values, names) == "true", words_of(_TRUTH))
 
 
 def quantity(values: Node, names: Names) -> Number:
@@ -105,4 +121,7 @@ def number(low: float, high: float, whole: bool = False) -> Reader:
 
 
 def each(reader: Reader) -> Reader:
-    return lambda values, names: tuple(reader(value, names) for value in values.parts)
+    def read(values: Node, names: Names) -> tuple[Any, ...]:
+        return tuple(reader(value, names) for value in values.parts)
+
+    return Worded(read, words_of(reader))

@@ -1,12 +1,13 @@
 """A whole spec: every statement is checked, and all faults are reported together."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from lgo_dsl.errors import InputError, Place, SpecError, fault
+from lgo_dsl.errors import Diagnostic, Edit, InputError, Place, SpecError, fault
 from lgo_dsl.expression.tree import Number, names_in
 from lgo_dsl.language import blocks, columns, definitions
 from lgo_dsl.language.architectures import read_architecture
@@ -25,6 +26,17 @@ from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.spec import Column, Data, Generated, Model, Spec, Study
 
 
+@dataclass(frozen=True)
+class Analysis:
+    """All that the checker made of a text, however faulty."""
+
+    parsed: Parsed
+    names: Names
+    data: Data | None
+    spec: Spec | None
+    diagnostics: list[Diagnostic]
+
+
 def check_spec(
     text: str,
     path: Path,
@@ -33,12 +45,22 @@ def check_spec(
     overrides: Sequence[str] = (),
 ) -> Spec:
     """`overrides` are KEY=VALUE texts for every model. `describe_columns` serves `input *`."""
-    parsed = parse_spec(text, str(path))
-    checker = _Checker(parsed, path, plugins)
+    analysis = analyse(text, path, plugins, describe_columns, overrides)
+    if analysis.spec is None or analysis.diagnostics:
+        raise SpecError(*analysis.diagnostics)
+    return analysis.spec
+
+
+def analyse(
+    text: str,
+    path: Path,
+    plugins: Plugins,
+    describe_columns: DescribeColumns,
+    overrides: Sequence[str] = (),
+) -> Analysis:
+    checker = _Checker(parse_spec(text, str(path)), path, plugins)
     spec = checker.check(text, describe_columns, dict(map(_override, overrides)))
-    if spec is None or checker.faults.diagnostics:
-        raise SpecError(*checker.faults.diagnostics)
-    return spec
+    return Analysis(checker.parsed, checker.names, checker.data, spec, checker.faults.diagnostics)
 
 
 def _override(setting: str) -> tuple[str, Node]:
@@ -53,6 +75,7 @@ class _Checker:
         self.parsed, self.path, self.faults = parsed, path, Faults()
         self.faults.diagnostics += parsed.diagnostics
         self.names = Names(self.faults, plugins)
+        self.data: Data | None = None
 
     def check(
         self, text: str, describe_columns: DescribeColumns, overrides: dict[str, Node]
@@ -67,6 +90,7 @@ class _Checker:
         with self.faults.collect():
             statement = self.only("data", 'add a line such as: data "table.csv"')
             data, where = read_data(statement, names, self.path.parent)
+            self.data = data
         with self.faults.collect():
             declare_remaining(self.parsed.statements, names, data, describe_columns)
         if not (stated := self.all("target", "rate")):
@@ -116,12 +140,12 @@ class _Checker:
             raise self.absent(kind, hint)
         return found[0]
 
-    def absent(self, kind: str, hint: str) -> SpecError:
+    def absent(self, kind: str, hint: str, *edits: Edit) -> SpecError:
         if self.parsed.lost:  # It may be among the lines that could not be read.
             return SpecError()
         first = self.parsed.statements[0].place if self.parsed.statements else None
         place = first or Place(str(self.path), 1, 1, 0, "")
-        return fault(replace(place, length=1), f"the spec has no {kind} statement", hint)
+        return fault(replace(place, length=1), f"the spec has no {kind} statement", hint, *edits)
 
     def declare(self, generated: bool) -> None:
         names = self.names
@@ -178,8 +202,10 @@ class _Checker:
 
         models = self.named("model", check)
         if not list(models):
+            last = self.parsed.statements[-1].end[0]
+            added = Edit.at((last, sys.maxsize), "\nmodel fit { }")
             hint = "add the line: model fit { }"
-            self.faults.diagnostics += self.absent("model", hint).diagnostics
+            self.faults.diagnostics += self.absent("model", hint, added).diagnostics
         study = partial(read_study, names=names, models=models, read=vary, overrides=overrides)
         studies = self.named("study", study).resolve_all()
         return tuple(models.resolve_all().values()), tuple(studies.values())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import permutations
 from typing import TYPE_CHECKING
 
-from lgo_dsl.errors import Diagnostic, SpecError
+from lgo_dsl.errors import Diagnostic, Edit, SpecError
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.dimensions import UnitClash, is_unknown
 from lgo_dsl.expression.tree import Expression, Number, Operator, Role, Variable, walk
@@ -39,28 +39,31 @@ def in_call(
         hint = f"divide by a reference value, as in {_factor(culprit)} / 1 [{clash.found}]"
         hint = hint if rule == operator else "check the unit of each argument"
         labels = labels if inner else ((culprit.node.place, ""),)
+        edits = () if inner or rule != operator else _divided(culprit.node, clash.found, node)
     else:
         is_own = rule == operator or (rule is None and len(units) == 2)
         first, second = units if is_own else (clash.wanted, clash.found)
         verb = _VERBS.get(rule or operator, "compared")
         message = f"{_describe(first)} and {_describe(second)} cannot be {verb}"
         message += "" if is_own else f" inside {operator.name}"
-        hint = clash.reason or _mismatch_hint(clash, arguments)
-    return SpecError(Diagnostic(node.place, message, hint, labels))
+        hint, edits = (clash.reason, ()) if clash.reason else _mismatch_remedy(clash, arguments)
+    return SpecError(Diagnostic(node.place, message, hint, labels, edits))
 
 
 def wrong_unit(clash: UnitClash, node: Node, subject: str) -> SpecError:
     message = f"this is {_describe(clash.found)}, but {subject} is {_describe(clash.wanted)}"
     missing = clash.wanted / clash.found
     hint = f"a factor in [{missing}] is missing, or a declared unit is wrong"
-    if node.kind in ("number", "unary") and clash.found == ONE:
+    if node.kind in ("number", "unary") and clash.found == ONE and not clash.reason:
         hint = f"give it a unit, as in {_source(node)} [{clash.wanted}]"
+        return node.fault(message, hint, *_given_unit(node, clash.wanted))
     return node.fault(message, clash.reason or hint)
 
 
 def bare_number(node: Node, column: Column) -> SpecError:
     message = f"'{column.name}' is in [{column.unit}], so a number held against it needs a unit"
-    return node.fault(message, f"write {_source(node)} [{column.unit}]")
+    hint = f"write {_source(node)} [{column.unit}]"
+    return node.fault(message, hint, *_given_unit(node, column.unit))
 
 
 def require_like(found: Unit, wanted: Unit, *sides: Expression) -> None:
@@ -85,17 +88,39 @@ def refuse_added_temperature(operator: Operator, arguments: list[Checked]) -> No
     if operator == op.ADD and all(each.measure.unit.offset for each in arguments):
         for each in reversed(arguments):
             if isinstance(each.expression, Number):
-                hint = f"write the change in [{each.measure.unit.difference}]"
-                raise each.node.fault("a temperature cannot be added to a temperature", hint)
+                change = f"[{each.measure.unit.difference}]"
+                edits = (unit.replaced(change) for unit in each.node.descendants("unit"))
+                message = "a temperature cannot be added to a temperature"
+                raise each.node.fault(message, f"write the change in {change}", *edits)
 
 
-def _mismatch_hint(clash: UnitClash, arguments: list[Checked]) -> str:
+def _given_unit(node: Node, unit: Unit) -> tuple[Edit, ...]:
+    """Only digits take a unit; a const's name does not."""
+    digits = node[1] if node.kind == "unary" else node
+    is_bare = digits.kind == "number" and digits[1] is None and not is_unknown(unit)
+    return (Edit.at(digits.end, f" [{unit}]"),) * is_bare
+
+
+def _divided(argument: Node, unit: Unit, call: Node) -> tuple[Edit, ...]:
+    before, after = ("(", ")") if argument.kind == "binary" else ("", "")
+    after += f" / 1 [{unit}]"
+    if call.kind != "call":  # A power binds tighter than the quotient.
+        before, after = f"({before}", f"{after})"
+    return () if is_unknown(unit) or unit.offset else argument.enclosed(before, after)
+
+
+def _mismatch_remedy(clash: UnitClash, arguments: list[Checked]) -> tuple[str, tuple[Edit, ...]]:
     unit = clash.wanted if clash.found == ONE else clash.found
     for each in arguments:
         number = each.expression
         bare = isinstance(number, Number) and number.unit == ONE and not number.role
         if bare and ONE in (clash.found, clash.wanted):
-            return f"the {_source(each.node)} needs a unit, as in {_source(each.node)} [{unit}]"
+            hint = f"the {_source(each.node)} needs a unit, as in {_source(each.node)} [{unit}]"
+            return hint, _given_unit(each.node, unit)
+    return _mismatch_hint(clash, arguments), ()
+
+
+def _mismatch_hint(clash: UnitClash, arguments: list[Checked]) -> str:
     columns = [each.expression.name for each in arguments if isinstance(each.expression, Variable)]
     if columns and differ_by_molar_mass(clash.found, clash.wanted):
         return (

@@ -87,8 +87,9 @@ def typed(name: Node, declared: Node | None, names: Names) -> Column:
     if kind not in ("category", "binary"):
         types = [each for each in FAMILIES if each != "number"]
         hint = suggest(kind, types, f"a unit stands in brackets: [{kind}]")
-        hint = f"only a target is declared {kind}" if kind in types else hint
-        raise declared.fault(f"unknown type '{kind}'", hint)
+        if kind in types:
+            raise declared.fault(f"unknown type '{kind}'", f"only a target is declared {kind}")
+        raise declared.fault(f"unknown type '{kind}'", hint, declared.replaced(f"[{kind}]"))
     return Column(name.text, kind=kind, place=name.place)
 
 

@@ -32,18 +32,23 @@ def read_const(statement: Node, names: Names) -> Number:
     return replace(blocks.quantity(statement[1], names), name=statement[0].text)
 
 
+def _limit(values: Node, names: Names) -> tuple[Number, Node]:
+    return blocks.quantity(values, names), blocks.single(values)
+
+
+def _per(values: Node, names: Names) -> str:
+    if (column := names.input(blocks.single(values))).kind != "category":
+        hint = f"declare it so: input {name_text(column.name)}: category"
+        raise values.fault(f"`per` needs a category, and '{column.name}' is none", hint)
+    return column.name
+
+
+PARAM_KEYS: dict[str, blocks.Reader] = {"start": _limit, "min": _limit, "max": _limit, "per": _per}
+ANCHOR_KEYS: dict[str, blocks.Reader] = {"source": blocks.string}
+
+
 def read_param(statement: Node, names: Names) -> Param:
-    def limit(values: Node, names: Names) -> tuple[Number, Node]:
-        return blocks.quantity(values, names), blocks.single(values)
-
-    def per(values: Node, names: Names) -> str:
-        if (column := names.input(blocks.single(values))).kind != "category":
-            hint = f"declare it so: input {name_text(column.name)}: category"
-            raise values.fault(f"`per` needs a category, and '{column.name}' is none", hint)
-        return column.name
-
-    readers = {**dict.fromkeys(("start", "min", "max"), limit), "per": per}
-    keys = blocks.read_block(blocks.entries(statement[2]), readers, names, "a param")
+    keys = blocks.read_block(blocks.entries(statement[2]), PARAM_KEYS, names, "a param")
     category = keys.pop("per", None)
     return Param(names.unit(statement[1]) if statement[1] else None, keys, category)
 
@@ -128,5 +133,5 @@ def read_anchor(statement: Node, names: Names) -> Anchor:
     if value != value:
         raise comparison.fault("this anchor has no finite value")
     when = checker.condition(condition) if condition else None
-    keys = blocks.read_block(blocks.entries(block), {"source": blocks.string}, names, "an anchor")
+    keys = blocks.read_block(blocks.entries(block), ANCHOR_KEYS, names, "an anchor")
     return Anchor(argument, relation.name, value, unit, when, keys.get("source"), comparison.place)

@@ -1,6 +1,7 @@
 """From the syntax of an expression to a tree whose names, types and units are checked."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,35 +48,40 @@ class ExpressionChecker:
         self.params: dict[str, Number] = {}
         self.holes: list[Hole] = []
         self._lets: dict[str, Checked] = {}
+        self._seen: dict[Node, Checked] = {}
         self._learns, self._sees_target = learns, sees_target
 
     def check(self, node: Node) -> Checked:
-        node = signed_power(node)
-        if (number := literal(node, self.names)) is not None:
-            return Checked(number, measure_of(number, {}), node)
+        written, node = node, signed_power(node)
         match node.kind:
+            case _ if (number := literal(node, self.names)) is not None:
+                checked = Checked(number, measure_of(number, {}), node)
             case "group":
-                return self.check(node[0])._replace(node=node)
+                checked = self.check(node[0])._replace(node=node)
             case "name":
-                return self._name(node)
+                checked = self._name(node)
             case "call":
-                return self._call(node)
+                checked = self._call(node)
             case "hole":
-                return self._hole(node)
+                checked = self._hole(node)
             case "binary" if node[1].token in ("==", "!=") and (level := self._level(node)):
-                return Checked(level, Measure(ONE), node)
+                checked = Checked(level, Measure(ONE), node)
             case "binary":
                 arguments = [self.check(node[0]), self.check(node[2])]
-                return self._apply(op.ELEMENTARY[node[1].token], arguments, node)
+                checked = self._apply(op.ELEMENTARY[node[1].token], arguments, node)
             case "unary" if node[0].token == "+":
-                return self.check(node[1])
+                checked = self.check(node[1])
             case "unary":
                 operator = op.NEGATE if node[0].token == "-" else op.NOT
-                return self._apply(operator, [self.check(node[1])], node)
+                checked = self._apply(operator, [self.check(node[1])], node)
             case "string":
                 hint = "a string is compared with a category; a name with spaces takes `backquotes`"
                 raise node.fault("text cannot stand here", hint)
-        raise node.fault("expected an expression")
+            case _:
+                raise node.fault("expected an expression")
+        self._seen[written] = checked
+        self.names.measured[written] = checked.measure.unit
+        return checked
 
     def condition(self, node: Node) -> Expression:
         return self._require_condition(self.check(node))
@@ -90,6 +96,12 @@ class ExpressionChecker:
 
     def settled(self, expression: Expression) -> Expression:
         return map_numbers(expression, lambda n: replace(n, unit=self.inference.settle(n.unit)))
+
+    def settle_measured(self, params: Mapping[str, Number]) -> None:
+        """Note the unit of each part of a formula, now that those of its params are known."""
+        for node, (expression, measure, _) in self._seen.items():
+            param = params.get(expression.name or "") if isinstance(expression, Number) else None
+            self.names.measured[node] = param.unit if param else self.inference.settle(measure.unit)
 
     def _name(self, node: Node) -> Checked:
         name, values = node.text, self.names.values

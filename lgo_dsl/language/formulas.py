@@ -70,6 +70,7 @@ def read_formula(listed: Node, names: Names, targets: Sequence[Column]) -> Formu
             raise place.fault(f"'{name}' needs min < max, with its start between them")
         numbers[name] = Number(start, unit, role, name)
         parameters.append(Parameter(name, bounds=(low, high), per=declared.per))
+    checker.settle_measured(numbers)
     holes = (replace(hole, unit=checker.inference.settle(hole.unit)) for hole in checker.holes)
     _check_levels(parameters, listed, targets, bool(checker.holes))
 

@@ -58,7 +58,7 @@ def _inputs(values: Node, names: Names) -> tuple[str, ...]:
     return tuple(dict.fromkeys(node.text for node in values.parts))
 
 
-_KEYS: dict[str, blocks.Reader] = {
+MODEL_KEYS: dict[str, blocks.Reader] = {
     "operators": read_operators,
     "search": blocks.choice(*SEARCHES),
     "inputs": _inputs,
@@ -122,7 +122,7 @@ def read_model(
     constants: tuple[Number, ...],
     architectures: Namespace[Architecture],
 ) -> Model:
-    keys = blocks.read_block(found, _KEYS, names, "a model")
+    keys = blocks.read_block(found, MODEL_KEYS, names, "a model")
     target, *_ = targets = [names.column(each) for each in names.targets]
     defaults = [operator for operator in names.plugged.values() if operator.default]
     keys["shape_operators"] = () if "operators" in keys else SHAPE_OPERATORS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lgo_dsl.errors import InputError, Place, suggest
+from lgo_dsl.errors import Edit, InputError, Place, suggest
 from lgo_dsl.expression.tree import Number, Operator
 from lgo_dsl.language.scope import Faults, Namespace
 from lgo_dsl.language.syntax import Node
@@ -37,6 +37,7 @@ class Names:
         self.units = Namespace[Unit](faults)
         self.targets: list[str] = []
         self.labels: list[tuple[str, str, Place]] = []  # each use of a category's label
+        self.measured: dict[Node, Unit] = {}  # each expression that has been checked
         self.plugged: dict[str, Operator] = {}
         self._plugins = plugins
         for plugin in (plugins.load(CORE), *plugins.local):
@@ -63,10 +64,12 @@ class Names:
         if name.text in self.plugged:
             return self.plugged[name.text]
         plugin = name.text.partition("_")[0]
-        hint = suggest(name.text, [*self.operators, *self.plugged], "`lgo-dsl plugins` lists them")
+        message = f"unknown operator '{name.text}'"
         if plugin in self._plugins.names and not any(n.startswith(plugin) for n in self.plugged):
             hint = f"load its plugin with the line: use {plugin}"
-        raise name.fault(f"unknown operator '{name.text}'", hint)
+            raise name.fault(message, hint, Edit.at((1, 1), f"use {plugin}\n"))
+        known = [*self.operators, *self.plugged]
+        raise name.fault(message, suggest(name.text, known, "`lgo-dsl plugins` lists them"))
 
     def unit(self, node: Node | None) -> Unit:
         used = [each.token for each in node.descendants("UNIT_NAME")] if node else []

@@ -9,7 +9,8 @@ from importlib.resources import files
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
-from lgo_dsl.errors import Diagnostic, Place, SpecError, fault, suggest
+from lgo_dsl.errors import Diagnostic, Edit, Place, SpecError, Suggestion, fault, suggest
+from lgo_dsl.language.slips import remedy
 from lgo_dsl.language.syntax import Node
 
 MAX_NESTING = 200
@@ -109,7 +110,9 @@ def _node(tree: Tree[Token] | Token, file: str, lines: list[str], depth: int = 0
     parts = [
         None if each is None else _node(each, file, lines, depth + 1) for each in tree.children
     ]
-    return Node(str(tree.data), tuple(parts), place)
+    is_long = not one_line and not tree.meta.empty
+    runs_to = (tree.meta.end_line, tree.meta.end_column) if is_long else None
+    return Node(str(tree.data), tuple(parts), place, runs_to=runs_to)
 
 
 def _explain(error: UnexpectedInput, file: str, lines: list[str]) -> Diagnostic:
@@ -122,7 +125,7 @@ def _explain(error: UnexpectedInput, file: str, lines: list[str]) -> Diagnostic:
     at_end = token is not None and token.type == "$END"
     starts_line = not lines[line - 1][: error.column - 1].strip()
     for bracket in reversed(_parser().options.postlex.open):  # type: ignore[union-attr]
-        moved_on = _opens_statement(lines[line - 1]) or (bracket == "(" and starts_line)
+        moved_on = opens_statement(lines[line - 1]) or (bracket == "(" and starts_line)
         if at_end or (bracket.line < line and moved_on):
             place = at(bracket.line, bracket.column, 1)
             closer = ")" if bracket == "(" else "}"
@@ -134,34 +137,17 @@ def _explain(error: UnexpectedInput, file: str, lines: list[str]) -> Diagnostic:
     accepts = set(error.interactive_parser.accepts()) if error.interactive_parser else set()
     if "_INPUT" in accepts and starts_line:
         hint = suggest(found, STATEMENTS, f"a line starts with one of: {', '.join(STATEMENTS)}")
-        return Diagnostic(place, f"'{found}' does not start a statement", hint)
+        edits = (Edit(place.start, place.end, hint.word),) if isinstance(hint, Suggestion) else ()
+        return Diagnostic(place, f"'{found}' does not start a statement", hint, edits=edits)
     what = f"'{found}'" if found else "end of the line"
-    hint = _hint(found, lines[line - 1][: error.column - 1], accepts)
     if isinstance(error, UnexpectedCharacters) and found in '"`':
         return Diagnostic(place, f"this {found} is never closed", 'a backslash before " escapes it')
-    return Diagnostic(place, f"unexpected {what}", hint or f"expected {_expected(accepts)}")
+    hint, mended = remedy(place, accepts) or (f"expected {_expected(accepts)}", None)
+    return Diagnostic(place, f"unexpected {what}", hint, edits=(mended,) if mended else ())
 
 
-def _opens_statement(line: str) -> bool:
+def opens_statement(line: str) -> bool:
     return bool(re.match(rf"\s*({'|'.join(STATEMENTS)})\s+[^\s=]", line))
-
-
-def _hint(found: str, before: str, accepts: set[str]) -> str:
-    if found and found in "“”‘’'":
-        return 'strings take straight double quotes: "text"'
-    if found in ("and", "or", "not") and "NAME" in accepts:
-        return f"'{found}' is reserved; as a name it needs backquotes: `{found}`"
-    if before.rstrip().endswith("*") and found == "*":
-        return "a power is written with ^"
-    if "LSQB" in accepts and "STAR" in accepts and (found[:1].isalpha() or found in ("%", "°")):
-        return f"a unit stands in square brackets, as in 5 [{found}]; a product needs *"
-    if found[:1] in ("<", ">") and re.search("[<>]", before):
-        return "join two comparisons with 'and'"
-    if found == "=" and "COMPARE" in accepts:
-        return "a test of equality is written =="
-    if found == "/" and re.search(r":\s*\w+\s*$", before):
-        return "a unit stands in square brackets, as in [mg/dL]"
-    return ""
 
 
 def _expected(accepts: set[str]) -> str:
@@ -185,5 +171,5 @@ def _blank(lines: list[str], index: int) -> None:
         lines[index] = "}" if depth < 0 and inside_block else ""
         index += 1
         ended = depth <= 0 and not code.endswith((",", "("))
-        if ended or (index < len(lines) and _opens_statement(lines[index])):
+        if ended or (index < len(lines) and opens_statement(lines[index])):
             return

@@ -64,8 +64,8 @@ def _real_values(values: Node, names: Names) -> tuple[float, ...] | Literal["all
 _DESIGN_KEYS: dict[str, blocks.Reader] = {
     "weight": _column("weight", "number"),
     "weight_kind": blocks.choice("frequency", "sampling", "precision"),
-    "group": _group,
-    "real_values": _real_values,
+    "group": blocks.Worded(_group, ("none",)),
+    "real_values": blocks.Worded(_real_values, ("all",)),
 }
 _ROW_KEYS: dict[str, blocks.Reader] = {
     "missing": blocks.choice("error", "drop", "median", "impute"),
@@ -86,6 +86,11 @@ _GENERATOR_KEYS: dict[str, blocks.Reader] = {
     "noise": blocks.number(0, 100),
     "seed": blocks.number(0, MAX_SEED, whole=True),
 }
+DATA_KEYS = {  # by the source
+    "file": _FILE_KEYS | _ROW_KEYS | _DESIGN_KEYS,
+    "sample": _ROW_KEYS | _DESIGN_KEYS,
+    **dict.fromkeys(("random", "grid"), _GENERATOR_KEYS | _ROW_KEYS),
+}
 
 
 def read_data(statement: Node, names: Names, folder: Path) -> tuple[Data, Node | None]:
@@ -94,14 +99,14 @@ def read_data(statement: Node, names: Names, folder: Path) -> tuple[Data, Node |
     function = origin[0].text if origin.kind == "call" and len(origin.parts) == 2 else None
     source: File | Sample | Generated
     if origin.kind == "string":
-        keys = blocks.read_block(found, _FILE_KEYS | _ROW_KEYS | _DESIGN_KEYS, names, "a data file")
+        keys = blocks.read_block(found, DATA_KEYS["file"], names, "a data file")
         dialect = Dialect(**{key: keys[key] for key in _FILE_KEYS if key in keys})
         source = File(folder / origin.text, dialect)
     elif function == "sample":
-        keys = blocks.read_block(found, _ROW_KEYS | _DESIGN_KEYS, names, "a sample")
+        keys = blocks.read_block(found, DATA_KEYS[function], names, "a sample")
         source = Sample(blocks.choice(*SAMPLES)(origin[1], names))
     elif function in ("random", "grid"):
-        keys = blocks.read_block(found, _GENERATOR_KEYS | _ROW_KEYS, names, "generated data")
+        keys = blocks.read_block(found, DATA_KEYS[function], names, "generated data")
         count = blocks.number(2, MAX_GENERATED_ROWS, whole=True)(origin[1], names)
         settings = {key: keys[key] for key in _GENERATOR_KEYS if key in keys}
         source = Generated("grid" if function == "grid" else "random", count, **settings)

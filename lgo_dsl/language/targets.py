@@ -39,7 +39,7 @@ def _levels(values: Node, names: Names) -> tuple[str, ...]:
 
 
 # Each with the types of target that have it.
-_KEYS: dict[str, tuple[tuple[str, ...], blocks.Reader]] = {
+TARGET_KEYS: dict[str, tuple[tuple[str, ...], blocks.Reader]] = {
     "positive": (("binary", "survival"), INPUT_KEYS["positive"]),
     "errors": (("number",), blocks.choice("auto", "constant", "relative", "robust")),
     "sigma": (("number",), _of_rows),
@@ -48,6 +48,7 @@ _KEYS: dict[str, tuple[tuple[str, ...], blocks.Reader]] = {
     "time": (("survival",), _of_rows),
     "horizon": (("survival",), blocks.quantity),
 }
+RATE_KEYS = {"errors": blocks.choice("auto", "constant", "relative")}
 
 
 def read_target(statement: Node, names: Names, generated: bool) -> Column:
@@ -58,12 +59,12 @@ def read_target(statement: Node, names: Names, generated: bool) -> Column:
         )
     else:
         column = typed(name, declared, names)
-    readers = {key: reader for key, (_, reader) in _KEYS.items()}
+    readers = {key: reader for key, (_, reader) in TARGET_KEYS.items()}
     keys = blocks.read_block(entries := blocks.entries(block), readers, names, "a target")
     if "positive" in keys and (column.kind != "binary" or definition is not None):
         raise block.fault("only a binary target that is read from a column has a positive label")
-    for key in (key for key in keys if column.type not in _KEYS[key][0]):
-        raise entries[key][0].fault(f"only {_a(_KEYS[key][0][0])} target has `{key}`")
+    for key in (key for key in keys if column.type not in TARGET_KEYS[key][0]):
+        raise entries[key][0].fault(f"only {_a(TARGET_KEYS[key][0][0])} target has `{key}`")
     if definition is None:
         if generated:
             raise name.fault("the data is generated, so the target must be computed", "add: = EXPR")
@@ -133,8 +134,7 @@ def read_rate(statement: Node, names: Names, generated: bool) -> Column:
             raise node.fault(f"'{column.name}' must be a number that is read from a column")
     if generated or state == time:
         raise statement.fault("a rate needs a table of one input, measured over another")
-    reader = {"errors": blocks.choice("auto", "constant", "relative")}
-    keys = blocks.read_block(blocks.entries(statement[2]), reader, names, "a rate")
+    keys = blocks.read_block(blocks.entries(statement[2]), RATE_KEYS, names, "a rate")
     unit = state.unit.difference / time.unit.difference
     name = rate_name(statement)
     return Column(name.text, unit, rate=(state.name, time.name), place=name.place, **keys)
