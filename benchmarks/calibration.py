@@ -21,6 +21,8 @@ from scipy.special import expit
 
 from lgo_dsl.data.preparing import prepare
 from lgo_dsl.families.regression import regress
+from lgo_dsl.fit.intercepts import without_constant
+from lgo_dsl.fit.problem import Found
 from lgo_dsl.fit.system import with_values
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.select.noise import Noise
@@ -48,6 +50,7 @@ NOISES = {
     # A patient's visits share their inputs, and nearly all their noise.
     "groups": lambda r, eta, x: eta + per_patient(r.normal(size=len(x))) + r.normal(0, 0.1, len(x)),
     "binary-groups": lambda r, eta, x: 1.0 * (per_patient(r.random(len(x))) < expit(eta)),
+    "survival": lambda r, eta, x: r.exponential(np.exp(-eta)),  # the time; 30% are then censored
 }
 SPEC = """use lgo
 data "rows.csv" {{ {design} }}
@@ -69,9 +72,10 @@ def per_patient(values):
 
 def spec_of(noise):
     kind = next((f": {each}" for each in ("binary", "count") if each in noise), "")
+    kind += ": survival { time = t }\ninput t" * (noise == "survival")
     design = 'group = "patient"' if "groups" in noise else ""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rows.csv").write_text("x,z,u,v,w,y,patient\n1,1,1,1,1,1,1\n")
+        Path(folder, "rows.csv").write_text("x,z,u,v,w,y,t,patient\n1,1,1,1,1,1,1,1\n")
         text = SPEC.format(kind=kind, design=design)
         (path := Path(folder, "spec.lgo")).write_text(text)
         return open_spec(path, Plugins())[0]
@@ -86,7 +90,12 @@ def simulate(truth, rows, noise, seed):
     effect = TRUTHS[truth](x, cut)
     effect = EFFECT * (effect - effect.mean()) / (1 if truth == "step" else effect.std() or 1)
     y = NOISES[noise](random, effect + 0.5 * z, x)
-    return {"x": x, "z": z, "u": u, "v": np.exp(v), "w": w.round(), "y": y}, cut
+    columns = {"x": x, "z": z, "u": u, "v": np.exp(v), "w": w.round(), "y": y}
+    if noise == "survival":
+        leaves = random.exponential(size=rows)
+        leaves *= np.quantile(y / leaves, 0.7)
+        columns |= {"t": np.minimum(y, leaves), "y": 1.0 * (y < leaves)}
+    return columns, cut
 
 
 def gates_of(spec, model, columns, noise):
@@ -97,12 +106,13 @@ def gates_of(spec, model, columns, noise):
     if model.formula:
         chosen = Noise(relative=noise == "relative")
         best = scanned(model, chosen.of(problem))
+        best = without_constant(best) if problem.family.has_intercepts else best
     else:
         found, chosen = search(model, problem, groups=dataset.groups)
         best = found.best
     problem, dataset = chosen.of(problem), dataset.take(chosen.kept(dataset.rows))
     problem = replace(problem, family=problem.family.refitted(problem.predict(best)))
-    return deliver(best, [()], problem, dataset, spec, model)[0].gates
+    return deliver(Found(best), [()], problem, dataset, spec, model)[0].gates
 
 
 def scanned(model, problem):
@@ -119,6 +129,7 @@ def scanned(model, problem):
         )
         best = np.argmax((own @ (weights * (fit.fitted + residual))) ** 2 / (own**2 @ weights))
         fit = regress(family, np.vstack([others, terms[best]]))
+        family = family.refitted(fit.fitted) if family.has_intercepts else family
     values = dict(
         zip(("a", "b", "c", "cut"), [*fit.coefficients.tolist(), float(cuts[best])], strict=True)
     )

@@ -61,18 +61,51 @@ def counts(random, x):
     )
 
 
-CASES = {f.__name__: f for f in (even, uneven, heavy, curved, groups, survey, binary, counts)}
+def with_gaps(random, x, draw):
+    """A fifth of the inputs' cells are lost, more often where the target is high."""
+    z = 0.5 * x + random.normal(size=len(x))
+    kind, columns = draw(TRUTH["a"] * z + TRUTH["b"] * x)
+    ranks = np.argsort(np.argsort(columns["y"] + 1e-9 * random.random(len(x)))) / len(x)
+    lost = random.choice(2, len(x)) + 2 * (random.random(len(x)) > 0.1 + 0.6 * ranks)
+    columns |= {"x": np.where(lost == 0, np.nan, x), "z": np.where(lost == 1, np.nan, z)}
+    return "a*z + b*x", "", f"{kind}\ninput z", columns
+
+
+def gaps(random, x):
+    return with_gaps(random, x, lambda eta: ("", {"y": random.normal(eta)}))
+
+
+def censored_gaps(random, x):
+    def draw(eta):
+        ends, leaves = random.exponential(np.exp(-eta)), random.exponential(size=len(x))
+        leaves *= np.quantile(ends / leaves, 0.7)
+        columns = {"y": 1 * (ends < leaves), "t": np.minimum(ends, leaves)}
+        return ": survival { time = t }\ninput t", columns
+
+    return with_gaps(random, x, draw)
+
+
+def derived(random, x):
+    """Here the two are `let`s of other params."""
+    y = 3 * np.exp(-0.5 * x) + random.normal(0, 0.3, len(x))
+    lets = "\nparam A\nparam k\nlet a = -A * k / 1.5\nlet b = 1 / (4 * k)"
+    return "A * exp(-k * x)", "", lets, {"y": y}
+
+
+KINDS = even, uneven, heavy, curved, groups, survey, binary, counts, gaps, censored_gaps, derived
+CASES = {each.__name__: each for each in KINDS}
 
 
 def trial(case, random, rows):
     x = random.uniform(0, 5, rows)
     formula, keys, kind, columns = case(random, x)
     model = f"model m {{ formula = {formula}; seeds = 1; test = 0 }}"
-    spec = f'data "rows" {{ {keys} }}\ninput x\ntarget y{kind}\nparam a\nparam b\n{model}'
-    held = []
-    for each in lgo_dsl.run(spec, {"x": x} | columns)["m"].params:
-        low, high = each["interval"] or (np.nan, np.nan)
-        truth = TRUTH[each["name"]]
+    params = "" if case is derived else "param a\nparam b"
+    spec = f'data "rows" {{ {keys} }}\ninput x\ntarget y{kind}\n{params}\n{model}'
+    fitted, held = lgo_dsl.run(spec, {"x": x} | columns)["m"], []
+    found = {each["name"]: each for each in (*fitted.params, *fitted.derived)}
+    for name, truth in TRUTH.items():
+        low, high = found[name]["interval"] or (np.nan, np.nan)
         held.append((low is None or low <= truth) and (high is None or truth <= high))
     return held
 
@@ -87,7 +120,7 @@ def main():
         random = np.random.default_rng(0)
         trials = [trial(CASES[name], random, arguments.rows) for _ in range(arguments.repeats)]
         a, b = np.mean(trials, axis=0)
-        print(f"{name:8} a {a:.1%}   b {b:.1%}", flush=True)
+        print(f"{name:14} a {a:.1%}   b {b:.1%}", flush=True)
 
 
 if __name__ == "__main__":

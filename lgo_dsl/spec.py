@@ -182,6 +182,7 @@ class Model:
     time: float | None = None  # seconds
     protocol: Literal["paper"] | None = None
     networks: tuple[Network, ...] = ()  # several are an ensemble
+    measured: bool = False  # whether those have fitted numbers, or units, which need some
     depth: int = 0  # of the trees that gradient and enumerate search
     trials: int = 0
     islands: int = 1  # independent evolutions in each search

@@ -138,3 +138,20 @@ def test_each_of_several_targets_is_searched_without_the_others(user):
     """)
     found = [(each["target"], each["shown"]) for each in fitted.model["equations"]]
     assert found == [("area", "3 * r^2"), ("rim", "6 * r")]
+
+
+def test_the_enzyme_example_finds_the_curve_that_it_states(user, shared):
+    given, found = user.run(shared / "examples/next/enzyme.lgo", "--set", "seeds=1").result[
+        "models"
+    ]
+    for model in (given, found):
+        values = [each["value"] for each in model["equation"]["params"]]
+        assert values == pytest.approx([0.0580, 208.6, 166.6], rel=1e-3)
+
+
+def test_a_search_finds_a_logistic_with_a_height_for_each_orange_tree(user, shared):
+    table = shared / "data/lab/Orange.csv"
+    spec = f'data "{table}"\ninput age\ninput Tree: category\ntarget circumference\n'
+    equation = user.run(f"{spec}model m {{ {ONE_FIT} }}").equation
+    assert [each["level"] for each in equation["params"] if each["level"]] == [*"12345"]
+    assert equation["fit"]["r2"] > 0.98 and equation["size"] <= 12

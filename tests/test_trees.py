@@ -94,3 +94,20 @@ def test_the_papers_tables_are_sound_specs(user, path):
     out = user.output("check", path)
     assert "Study" in out
     assert ("cannot be represented" in out) == (path.name == "table4.lgo")
+
+
+def test_a_tree_with_fitted_leaves_fits_measured_rows_with_units(user):
+    fitted = user.run("""
+        use eml
+        data random(40) { noise = 0.02 }
+        input S: [mmol/L] in 0..900
+        target v: [mg/s] = 200 [mg/s] - 150 [mg/s] * exp(-S / 160 [mmol/L])
+        param c
+        architecture a { leaf = softmax(1, c, S); node = softmax(1, c, S, child) }
+        model m {
+            search = gradient; architecture = a; operators = eml
+            depth = 2; trials = 4; evaluations = 800; seeds = 1; test = 0
+        }
+    """)
+    assert [*fitted.params.values()] == pytest.approx([200, -150, -1 / 160], rel=0.03)
+    assert "eml(" in fitted.equation["text"]

@@ -20,7 +20,9 @@ _VERDICTS = {
 
 
 def check_networks(spec: Spec, model: Model, dataset: Dataset) -> None:
-    truth = Truth(spec, dataset) if spec.target.definition is not None else None
+    truth = (
+        Truth(spec, dataset) if spec.target.definition is not None and not model.measured else None
+    )
     for network in model.networks:
         size = plural(network.parameters, "parameter")
         line = f"  {network.architecture.name} at depth {network.depth}: {size}"

@@ -191,9 +191,14 @@ class Dataset:
 
 
 def with_known_levels(rows: Dataset, equation: Expression) -> Dataset:
-    """A level that the fit never saw has no value of its own, so its rows test nothing."""
-    tables = [node for node in walk(equation) if isinstance(node, PerLevel)]
-    return rows.take(~np.isnan(compute(tables[0], rows.columns))) if tables else rows
+    """A level that the fit never saw has no value of its own, so it is tested as a typical one."""
+    if not (tables := [node for node in walk(equation) if isinstance(node, PerLevel)]):
+        return rows
+    ranks = np.argsort(np.argsort([[value for _, value in each.values] for each in tables]))
+    typical, _ = tables[0].values[np.abs(ranks - ranks.mean()).sum(axis=0).argmin()]
+    name, is_new = tables[0].name, np.isnan(compute(tables[0], rows.columns))
+    labels = np.where(is_new, typical, rows.columns[name])
+    return replace(rows, columns={**rows.columns, name: labels})
 
 
 def needed_by(names: Iterable[str], inputs: Sequence[Column]) -> tuple[Column, ...]:

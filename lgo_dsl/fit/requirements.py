@@ -28,6 +28,7 @@ from lgo_dsl.expression.tree import (
     freeze,
     names_in,
     substitute,
+    walk,
 )
 from lgo_dsl.units.unit import ONE, Unit
 
@@ -155,6 +156,9 @@ class Constraint:
 
     def _failing(self, lowered: Expression, probes: Probes) -> Probes | None:
         eta = compute(lowered, probes.columns) + np.zeros(2 * probes.count)
+        for node in walk(lowered):  # 1 / (1 + k / x) has a limit at 0, and a calculator no value.
+            if isinstance(node, Call) and node.operator == op.DIVIDE:
+                eta = np.where(compute(node.arguments[1], probes.columns) == 0, np.nan, eta)
         margins = self.margins(probes, eta)[0]
         broken = np.flatnonzero(self.is_broken(margins))
         sizes = np.nan_to_num(np.abs(margins[broken]), nan=np.inf)

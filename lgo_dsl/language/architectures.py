@@ -1,6 +1,7 @@
 """The `architecture` statement, and the keys of a model that searches trees of fixed depth."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +16,10 @@ from lgo_dsl.expression.architecture import (
     offered,
 )
 from lgo_dsl.expression.dimensions import UnitClash, unit_of
-from lgo_dsl.expression.tree import Number, Operator, Role, names_in
+from lgo_dsl.expression.tree import Number, Operator, Role, learned_in, map_numbers, names_in
 from lgo_dsl.language import blocks
 from lgo_dsl.language.expressions import ExpressionChecker
-from lgo_dsl.language.names import Names
+from lgo_dsl.language.names import Names, Param
 from lgo_dsl.language.scope import Namespace
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.units.unit import ONE
@@ -38,14 +39,7 @@ _ARITIES = {"gradient": (2,), "enumerate": (1, 2)}
 
 
 def read_architecture(name: Node, block: Node, names: Names) -> Architecture:
-    readers: dict[str, blocks.Reader] = {
-        "leaf": partial(_position, has_child=False),
-        "node": partial(_position, has_child=True),
-        "root": partial(_position, has_child=True),
-        "init": blocks.each(blocks.choice(*INITS)),
-        "clamp": blocks.number(1, 1e300),
-    }
-    keys = blocks.read_block(blocks.entries(block), readers, names, "an architecture")
+    keys = blocks.read_block(blocks.entries(block), ARCHITECTURE_KEYS, names, "an architecture")
     for key, example in (("leaf", "softmax(1, x, y)"), ("node", "sigmoid(1, child)")):
         if key not in keys:
             raise name.fault(f"the architecture has no `{key}`", f"for example: {key} = {example}")
@@ -64,6 +58,15 @@ def _position(values: Node, names: Names, has_child: bool) -> Selection:
     return selection
 
 
+ARCHITECTURE_KEYS: dict[str, blocks.Reader] = {
+    "leaf": partial(_position, has_child=False),
+    "node": partial(_position, has_child=True),
+    "root": partial(_position, has_child=True),
+    "init": blocks.each(blocks.choice(*INITS)),
+    "clamp": blocks.number(1, 1e300),
+}
+
+
 def _selection(node: Node, names: Names) -> Selection:
     if node.kind == "name" and node[0].token == "child":  # In backquotes it is an input's name.
         return CHILD
@@ -75,11 +78,18 @@ def _selection(node: Node, names: Names) -> Selection:
     if kind in ("softmax", "sigmoid") and len(options) > 1:
         selections = tuple(_selection(option, names) for option in options)
         return Choice("softmax" if kind == "softmax" else "sigmoid", selections)
-    checked = ExpressionChecker(names).check(node)
-    if (unit := checked.measure.unit).dimension:
-        hint = f"divide it by a scale, as in x / 1 [{unit}]"
-        raise node.fault(f"options are mixed, so each must be a plain number, not [{unit}]", hint)
-    return checked.expression
+    checker = ExpressionChecker(names, learns=True)
+    checked = checker.check(node)
+    if checker.holes:
+        raise node.fault("an architecture has no holes")
+    for name in (each for each in checker.params if each in names.values):
+        if isinstance(param := names.values.resolve(name), Param) and (param.limits or param.per):
+            message = f"each place in a tree fits its own '{name}', which so takes no keys"
+            raise node.fault(message, "remove its block")
+    if checker.params:
+        checker.in_unit(checked, ONE, "an option with a param")
+    settled = checker.settled(checked.expression)
+    return map_numbers(settled, lambda n: replace(n, value=1.0) if n.role else n)
 
 
 def settle_tree_keys(
@@ -133,9 +143,6 @@ def _networks(
 ) -> None:
     if "architecture" not in keys:
         raise name.fault("search = gradient needs an architecture", "add: architecture = NAME")
-    if (unit := names.column(names.targets[0]).unit).dimension:
-        message = f"a trainable tree gives a plain number, and the target is in [{unit}]"
-        raise name.fault(message, f"divide it by a scale, as in: target ratio = y / 1 [{unit}]")
     networks: dict[str, Network] = {}
     for node in keys.pop("architecture").parts:
         word = node.text if node.kind == "name" else ""
@@ -146,6 +153,10 @@ def _networks(
     if len(networks) > 1 and "protocol" in keys:
         message = "the published protocol trains one architecture"
         raise found["architecture"][1].fault(message, "for an ensemble, remove `protocol`")
+    keys["measured"] = any(_is_measured(each, names) for each in networks.values())
+    if keys["measured"] and "protocol" in keys:
+        message = "the published protocol fits no number, and so knows no unit or param"
+        raise found["protocol"].fault(message, "remove `protocol`")
     trials = keys.setdefault("trials", TRIALS_EACH * len(networks))
     if trials < len(networks):
         raise found["trials"][1].fault("each architecture needs at least one trial")
@@ -153,6 +164,13 @@ def _networks(
         message = f"these trials would have over {MAX_LOGITS:,} parameters in all"
         raise name.fault(message, "lower `trials` or `depth`")
     keys["networks"] = tuple(networks.values())
+
+
+def _is_measured(network: Network, names: Names) -> bool:
+    read = {name: names.column(name).unit for each in network.terminals for name in names_in(each)}
+    units = (unit_of(each, read) for each in network.terminals)
+    has_units = any(unit.dimension for unit in (names.column(names.targets[0]).unit, *units))
+    return has_units or any(map(learned_in, network.terminals))
 
 
 def _check_network(network: Network, node: Node, inputs: tuple[str, ...]) -> None:

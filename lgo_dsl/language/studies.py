@@ -25,7 +25,7 @@ from lgo_dsl.spec import Cell, Model, Study
 from lgo_dsl.units.unit import ONE
 
 MAX_CELLS = 500
-AXES = ("operators", "architecture", "depth")
+LISTS = ("operators", "architecture", "depth", "trials")
 
 Entries = Mapping[str, Node]
 ReadModel = Callable[[str, Entries], Model]  # a declared model, with some entries replaced
@@ -39,21 +39,14 @@ def read_study(
     read: ReadModel,
     overrides: Entries,
 ) -> Study:
-    listed = (*AXES, "trials")
-    found = blocks.entries(block) | {key: overrides[key] for key in listed if key in overrides}
-    readers: dict[str, blocks.Reader] = {
-        "model": blocks.as_written,
-        "targets": blocks.each(_target),
-        "placeholder": _placeholder,
-        **dict.fromkeys(listed, lambda values, _: values.parts),
-    }
-    keys = blocks.read_block(found, readers, names, "a study")
+    found = blocks.entries(block) | {key: overrides[key] for key in LISTS if key in overrides}
+    keys = blocks.read_block(found, STUDY_KEYS, names, "a study")
     model = _model_name(name, keys.get("model"), models)
     own = names.column(names.targets[0]).definition
     if "targets" not in keys and own is None:
         raise name.fault("recovery needs a computed target", "add: targets = EXPR, EXPR")
     targets = list(dict.fromkeys(keys.get("targets", [own])))
-    axes = {key: [{key: _entry(found[key], v)} for v in keys[key]] for key in listed if key in keys}
+    axes = {key: [{key: _entry(found[key], v)} for v in keys[key]] for key in LISTS if key in keys}
     if trials := axes.pop("trials", None):
         columns = axes.get("architecture", [{}])
         if len(trials) not in (1, len(columns)):
@@ -66,6 +59,8 @@ def read_study(
         varied = read(model, {k: v for each in (operators, *rest) for k, v in each.items()})
         if varied.search != "gradient":
             raise name.fault(f"a study counts trials, so '{model}' needs search = gradient")
+        if varied.measured:
+            raise name.fault(f"a study counts exact trees, and '{model}' has units or params")
         computed = target
         if placeholder := keys.get("placeholder"):
             if len(varied.operators) > 1:
@@ -104,6 +99,14 @@ def _placeholder(values: Node, names: Names) -> Operator:
     if not isinstance(found, Operator) or found.roles != (Role.FEAT, Role.FEAT):
         raise node.fault("expected one operator of two arguments")
     return found
+
+
+STUDY_KEYS: dict[str, blocks.Reader] = {
+    "model": blocks.as_written,
+    "targets": blocks.each(_target),
+    "placeholder": _placeholder,
+    **dict.fromkeys(LISTS, lambda values, _: values.parts),
+}
 
 
 def _exchanged(expression: Expression, old: Operator, new: Operator) -> Expression:

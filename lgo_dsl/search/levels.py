@@ -25,11 +25,16 @@ FORMS, MOST_NUMBERS = 4, 6
 
 def search_per_level(search: Search, problem: Problem) -> list[Expression]:
     """`search` finds the curve, on rows that are divided by their level's own scale."""
+    return [each for name in specimen_categories(problem) for each in _per(name, search, problem)]
+
+
+def specimen_categories(problem: Problem) -> list[str]:
+    """Those whose levels may be specimens that follow one curve."""
     categories = [name for name in problem.columns if name not in problem.units]
     is_curve = 0 < len(problem.units) <= FEW_NUMBERS and len(categories) <= FEW_CATEGORIES
     if problem.family.link or problem.dimensionless or problem.target_unit.offset or not is_curve:
         return []
-    return [each for name in categories for each in _per(name, search, problem)]
+    return categories
 
 
 def _per(category: str, search: Search, problem: Problem) -> list[Expression]:

@@ -1,7 +1,7 @@
 """What it costs to name an equation's form, in nats, and what a reader pays for besides."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.probing import joins_gates
@@ -15,6 +15,7 @@ from lgo_dsl.expression.tree import (
     Role,
     Variable,
     names_in,
+    replace_nodes,
     walk,
 )
 from lgo_dsl.fit.problem import Problem
@@ -43,6 +44,8 @@ class Complexity:
 
 def complexity(expression: Expression, problem: Problem) -> Complexity:
     """Terms that are a number times an input are named together, as a subset of the inputs."""
+    if tables := {node for node in walk(expression) if isinstance(node, PerLevel)}:
+        return _with_tables(expression, tables, problem)
     linear, seen = set[Expression](), set[Expression]()
     nats, numbers, intricate = 0.0, 0, 0
     for term in op.operands(expression, op.ADD, op.SUBTRACT):
@@ -64,9 +67,18 @@ def complexity(expression: Expression, problem: Problem) -> Complexity:
                 intricate += cost.intricate
     available = max(_count_inputs(problem), len(linear)) if linear else 0
     subset = math.log(math.comb(available, len(linear)))
-    tables = {node for node in walk(expression) if isinstance(node, PerLevel)}
-    numbers += sum(len(each.values) for each in tables)
     return Complexity(nats + subset + 0.1 * len(linear), numbers, size(expression), intricate)
+
+
+def _with_tables(expression: Expression, tables: set[PerLevel], problem: Problem) -> Complexity:
+    """The curve of one level, and then which of its numbers vary, and by which input."""
+    one: dict[Expression, Expression] = {
+        each: Number(each.values[0][1], each.unit, Role.REAL) for each in tables
+    }
+    cost = complexity(replace_nodes(expression, one), problem)
+    naming = len(tables) * (OPERATOR_NATS + LEAF_NATS) + math.log(len(problem.columns))
+    further = sum(len(each.values) - 1 for each in tables)
+    return replace(cost, nats=cost.nats + naming, numbers=cost.numbers + further)
 
 
 def _factor(factor: Expression, read: set[str], problem: Problem) -> Complexity:

@@ -49,12 +49,15 @@ def _absent(equation: Expression, problem: Problem) -> list[str]:
 
 
 def _with_kept(equation: Expression, problem: Problem) -> Expression:
-    if not (absent := _absent(equation, problem)):
-        return equation
-    for column in (each for name in absent for each in kept_columns(name, problem)):
+    """A sum also gets an intercept, lest a kept input's effect stand in for one."""
+    whole = equation
+    for column in (c for name in _absent(equation, problem) for c in kept_columns(name, problem)):
         unit = problem.target_unit.difference / unit_of(column, problem.units)
-        equation = op.ADD(equation, op.MULTIPLY(Number(0.0, unit, Role.REAL), column))
-    return refitted(equation, problem)
+        whole = op.ADD(whole, op.MULTIPLY(Number(0.0, unit, Role.REAL), column))
+    terms = [term for _, term in signed_terms(whole)]
+    if problem.kept and len(terms) > 1 and all(map(names_in, terms)):
+        whole = op.ADD(Number(0.0, problem.target_unit.difference, Role.REAL), whole)
+    return equation if whole is equation else refitted(whole, problem)
 
 
 def _mended(equation: Expression, problem: Problem) -> Iterator[Expression]:

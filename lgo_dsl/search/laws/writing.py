@@ -67,7 +67,10 @@ class _Writer:
         above, below, scale = self._product(term)
         own = self._unit(quotient(above, below))
         unit = ONE
-        if wanted is not None and (own.dimension != wanted.dimension or misleading(own, wanted)):
+        is_in_parts = term.free and not own.dimension and own.scale != 1  # such as % or ppm
+        if wanted is not None and (
+            own.dimension != wanted.dimension or is_in_parts or misleading(own, wanted)
+        ):
             unit = wanted / own
         value = term.coefficient * scale / unit.scale
         simple = None if term.free or unit != ONE else plain_numbers().get(abs(value))
@@ -91,10 +94,11 @@ class _Writer:
         factors += [(self._base(base), exponent, free) for base, exponent, free in term.powers]
         above, below, roots, scale = list[Expression](), list[Expression](), [], 1.0
         for base, exponent, free in factors:
+            unit = self._unit(base).absolute
+            # A real power needs a plain number, and a root of ppm reads best in ppm.
+            if free if unit.dimension else term.free and unit.scale != 1 and exponent % 1:
+                base, scale = op.DIVIDE(base, Number(1.0, unit)), scale * unit.scale**exponent
             if free:
-                unit = self._unit(base).absolute
-                if unit.dimension:  # A real power needs a plain number.
-                    base, scale = op.DIVIDE(base, Number(1.0, unit)), scale * unit.scale**exponent
                 above.append(op.POWER(base, Number(exponent, role=Role.REAL)))
             elif abs(exponent) == 0.5 and op.SQRT in self._operators:
                 roots.append((base, exponent))

@@ -111,7 +111,7 @@ class Assembler:
             front = tuple(replace(each, fit=_scored(each, spec, everything)) for each in front)
         is_searched = not model.formula or model.formula.holes
         recovery = None
-        if model.networks and spec.target.definition is not None:
+        if model.networks and not model.measured and spec.target.definition is not None:
             trials = [trial for each in outcomes for trial in each.trials]
             recovery = Truth(spec, everything).recovery(model.networks, trials)
         return FittedModel(

@@ -16,7 +16,7 @@ from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.thresholds import size
-from lgo_dsl.expression.tree import Expression, Number, Role, names_in, substitute
+from lgo_dsl.expression.tree import Expression, Number, Role, has_levels, names_in, substitute
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.gaussian import Gaussian, KnownErrors, linearised
 from lgo_dsl.families.regression import regress
@@ -32,6 +32,7 @@ from lgo_dsl.search.auto import METHODS, Method, propose
 from lgo_dsl.search.finding import find, is_settled, with_noise
 from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
+from lgo_dsl.search.levels import specimen_categories
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.points import search_points
 from lgo_dsl.select.clustering import design_effect
@@ -188,6 +189,15 @@ def _search(
         return Found(Number(problem.family.baseline, problem.target_unit, Role.REAL)), Noise()
     if model.protocol:  # The paper's search sees every row.
         return _published(problem), Noise()
+    if (
+        groups is not None
+        and model.search == "auto"
+        and not formula
+        and _names_groups(problem, groups)
+    ):
+        found, noise = find(METHODS[model.search], sample, errors)
+        if has_levels(found.best) and sample is problem:  # Those numbers are the groups' effects.
+            return found, noise
     if groups is not None and not (formula and not formula.holes):
         sample = _counted_by_groups(problem, groups).sample(SAMPLED_ROWS)
     if model.search == "points":
@@ -205,6 +215,13 @@ def _search(
         message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
         raise fault(model.place, message, "leave them out with `where`, or give its params a start")
     return found, noise
+
+
+def _names_groups(problem: Problem, groups: NDArray[Any]) -> bool:
+    """Whether each group could have a number of its own."""
+    firsts, places = np.unique(groups, return_index=True, return_inverse=True)[1:]
+    labelled = (problem.columns[name] for name in specimen_categories(problem))
+    return any((labels == labels[firsts][places]).all() for labels in labelled)
 
 
 def _per_level(formula: System, problem: Problem, errors: Errors) -> tuple[Found, Noise]:

@@ -141,9 +141,8 @@ class Job:
 def merged(parts: list[Outcome], model: Model, problem: Problem) -> Outcome:
     """One search's islands, or its batches of trials, as one."""
     bests = [each.best for each in parts]
-    best = (best_tree(bests, problem) if model.networks else None) or choose(
-        bests, parts[0].noise.of(problem)
-    )
+    exact = best_tree(bests, problem) if model.networks and not model.measured else None
+    best = exact or choose(bests, parts[0].noise.of(problem))
     return replace(
         parts[bests.index(best) if best in bests else 0],
         others=tuple(dict.fromkeys(e for each in parts for e in (each.best, *each.others))),

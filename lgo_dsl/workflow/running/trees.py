@@ -33,6 +33,7 @@ def search_trees(model: Model, problem: Problem, batch: int) -> Found:
         except InputError as error:
             raise fault(model.place, *str(error).split("; ", 1)) from None
     from lgo_dsl.papers.gupta.gradient import search_gradient  # `check` must not load JAX.
+    from lgo_dsl.workflow.running.measured_trees import search_measured
 
     for terminal in (each for network in model.networks for each in network.terminals):
         if constant := set(names_in(terminal)) - set(problem.columns):
@@ -40,6 +41,8 @@ def search_trees(model: Model, problem: Problem, batch: int) -> Found:
             raise fault(model.place, message, "remove it from the architecture")
     network, trials = batches(model.networks, model.trials)[batch]
     each = problem.evaluations and problem.evaluations // model.trials
+    if model.measured:
+        return search_measured(problem, network, trials, each)
     return search_gradient(problem, network, trials, each, adaptive=model.protocol is None)
 
 
