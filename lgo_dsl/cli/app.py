@@ -139,6 +139,7 @@ def predict(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table with the inputs.")],
     model: ModelOption = None,
     size: SizeOption = None,
+    interval: Annotated[bool, typer.Option("--interval", help="Add 95% intervals.")] = False,
     sheet: SheetOption = None,
     decimal: DecimalOption = None,
     out: OutOption = None,
@@ -146,12 +147,36 @@ def predict(
 ) -> None:
     """Write a prediction for each row of a table, as CSV."""
     from lgo_dsl.cli.output import deliver, require_not_read
-    from lgo_dsl.cli.predicting import predictions_csv
+    from lgo_dsl.cli.predicting import as_csv, open_run
+    from lgo_dsl.cli.terminal import warn
+    from lgo_dsl.workflow.predict import predict_rows
+
+    require_not_read(out, run, data)
+    result = open_run(run, decimal, _plugins(context, plugin))
+    equations = result.model(model).system(size)
+    columns, notices = predict_rows(equations, result.schema, data, sheet, interval)
+    deliver(as_csv(columns), out)
+    warn(notices)
+
+
+@app.command()
+def simulate(
+    context: typer.Context,
+    run: RunPath,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A table of starts and times.")],
+    model: ModelOption = None,
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
+    out: OutOption = None,
+    plugin: PluginFiles = None,
+) -> None:
+    """Integrate a fitted system from the first row of each trajectory, as CSV."""
+    from lgo_dsl.cli.output import deliver, require_not_read
+    from lgo_dsl.cli.simulating import simulation_csv
     from lgo_dsl.cli.terminal import warn
 
     require_not_read(out, run, data)
-    loaded = _plugins(context, plugin)
-    text, notices = predictions_csv(run, data, model, size, sheet, decimal, loaded)
+    text, notices = simulation_csv(run, data, model, sheet, decimal, _plugins(context, plugin))
     deliver(text, out)
     warn(notices)
 
@@ -168,6 +193,10 @@ def export(
     dialect: Annotated[
         str | None, typer.Option(metavar="D", help="Of SQL: sqlite (default), postgres or duckdb.")
     ] = None,
+    column: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of predict's, such as p_LABEL; for excel and sympy."),
+    ] = None,
     out: OutOption = None,
     plugin: PluginFiles = None,
 ) -> None:
@@ -180,7 +209,7 @@ def export(
     warn((result := load(run, _plugins(context, plugin))).cautions)
     from lgo_dsl.export import formats  # Only now, so that a refusal does not wait for SymPy.
 
-    deliver(formats.export(result, model, size, format, dialect), out)
+    deliver(formats.export(result, model, size, format, dialect, column), out)
 
 
 @app.command()
@@ -215,6 +244,19 @@ def plugins(
     from lgo_dsl.cli.listing import plugins_command
 
     plugins_command(_plugins(context, plugin), check)
+
+
+@app.command()
+def lsp(context: typer.Context, plugin: PluginFiles = None) -> None:
+    """Serve an editor, by the Language Server Protocol on standard input and output."""
+    try:
+        from lgo_dsl.editor.server import serve
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in ("pygls", "lsprotocol"):
+            raise
+        raise InputError("the language server needs an extra: pip install 'lgo-dsl[lsp]'") from None
+
+    serve([*context.obj, *(plugin or [])])
 
 
 def _plugins(context: typer.Context, files: list[Path] | None) -> Plugins:

@@ -70,8 +70,12 @@ def _parser() -> Lark:
     )
 
 
+def split_lines(text: str) -> list[str]:
+    return re.split(r"\r\n|\r|\n", text)
+
+
 def parse_spec(text: str, file: str) -> Parsed:
-    original = re.split(r"\r\n|\r|\n", text)
+    original = split_lines(text)
     lines, diagnostics, lost = list(original), list[Diagnostic](), list[str]()
     while len(diagnostics) < MAX_SYNTAX_ERRORS:
         try:

@@ -35,7 +35,7 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
     table = read_table(path, dialect, [target_header])
     place, reader = table.find(target_header), CellReader(table, dialect)
     order = [place, *(i for i, header in enumerate(table.headers) if header and i != place)]
-    parts = [_name_and_unit(table.headers[index]) for index in order]
+    parts = [name_and_unit(table.headers[index]) for index in order]
     names = distinct_names(name for name, _ in parts)
     naming = {i: each for i, each in identifiers(table, reader).items() if i != place}
     columns, reasons, times = [], dict[str, str](), dict[str, str]()
@@ -82,7 +82,7 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
     return "\n".join(lines), [*table.notices, *notices]
 
 
-def _name_and_unit(header: str) -> tuple[str, Unit]:
+def name_and_unit(header: str) -> tuple[str, Unit]:
     name, unit = header, ONE
     if (found := header_unit(header.translate(FULL_WIDTH), {})) and found.is_likely:
         name, unit = found.name or header, found.unit
