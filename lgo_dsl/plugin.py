@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal, overload
 
 from lgo_dsl.expression import elementary
+from lgo_dsl.expression.likelihood import Likelihood
 from lgo_dsl.expression.tracing import Feat, Function, Pos, Real, Thr, expression_of
 from lgo_dsl.expression.tree import Kernel, Operator, Role, UnitRule, Variable
 
@@ -24,6 +25,7 @@ __all__ = [
     "cosh",
     "divide",
     "exp",
+    "likelihood",
     "log",
     "maximum",
     "minimum",
@@ -115,9 +117,29 @@ def _define(
         raise TypeError(f"{name} has no body, so it needs all of jax, sympy and units")
     else:
         body = expression_of(definition(*(Feat(Variable(each)) for each, _ in parameters)))
-    doc = (inspect.getdoc(definition) or "").partition("\n")[0]
-    twin_name = twin.operator.name if twin else None
+    doc, twin_name = _summary(definition), twin.operator.name if twin else None
     return Function(Operator(name, parameters, body, kernel, doc, default, twin_name, (*inverses,)))
+
+
+def likelihood(definition: _Definition, /) -> Likelihood:
+    """Make a choice for `errors` of a function that gives one row's loss.
+
+    It takes the observation, the prediction, and then any fixed numbers, which may have defaults.
+    The loss must be least where the first two are equal. Its scale and its level do not matter.
+    """
+    name, declared = definition.__name__, inspect.signature(definition).parameters
+    if len(declared) < 2:
+        raise TypeError(f"{name} needs two arguments: the observation, and then the prediction")
+    parameters = tuple(
+        (each, Role.FEAT if at < 2 else Role.REAL) for at, each in enumerate(declared)
+    )
+    defaults = {n: float(x.default) for n, x in declared.items() if x.default is not x.empty}
+    body = expression_of(definition(*(Feat(Variable(each)) for each in declared)))
+    return Likelihood(Operator(name, parameters, body, doc=_summary(definition)), defaults)
+
+
+def _summary(definition: _Definition) -> str:
+    return (inspect.getdoc(definition) or "").partition("\n")[0]
 
 
 def _role(name: str, parameter: inspect.Parameter) -> Role:

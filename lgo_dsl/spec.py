@@ -11,7 +11,7 @@ from lgo_dsl.errors import Place
 from lgo_dsl.expression.architecture import Network
 from lgo_dsl.expression.requirement import Requirement
 from lgo_dsl.expression.text import name_text
-from lgo_dsl.expression.tree import Expression, Hole, Number, Operator, names_in
+from lgo_dsl.expression.tree import Call, Expression, Hole, Number, Operator, names_in
 from lgo_dsl.fit.system import System
 from lgo_dsl.units.unit import ONE, Unit
 
@@ -89,7 +89,8 @@ class Column:
     origin: str | None = None  # of a column of dates: the ISO date, or date and time, that is 0
     # Of a target:
     family: str | None = None  # its declared type, where `kind` says only how its cells are read
-    errors: Literal["auto", "constant", "relative", "robust"] = "auto"
+    errors: Literal["auto", "constant", "relative", "robust", "likelihood"] = "auto"
+    loss: Call | None = None  # that likelihood's, of one row
     exposure: Expression | None = None  # a plain number
     sigma: Expression | None = None  # each row's known standard deviation
     levels: tuple[str, ...] = ()  # from the lowest up; of a category, the commonest first

@@ -1,6 +1,7 @@
-"""Arithmetic and the elementary functions. Every spec has them."""
+"""Arithmetic, the elementary functions and the quantile loss. Every spec has them."""
 
 from lgo_dsl.plugin import (
+    Feat,
     absolute,
     acos,
     add,
@@ -10,6 +11,7 @@ from lgo_dsl.plugin import (
     cosh,
     divide,
     exp,
+    likelihood,
     log,
     maximum,
     minimum,
@@ -39,6 +41,7 @@ __all__ = [
     "minimum",
     "multiply",
     "power",
+    "quantile",
     "sigmoid",
     "sin",
     "sinh",
@@ -47,3 +50,10 @@ __all__ = [
     "tan",
     "tanh",
 ]
+
+
+@likelihood
+def quantile(observed: Feat, predicted: Feat, level: Feat) -> Feat:
+    """The value below which this share of the rows lies; the level is between 0 and 1."""
+    residual = observed - predicted
+    return maximum(level * residual, (level - 1) * residual)

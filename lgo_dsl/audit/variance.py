@@ -35,6 +35,8 @@ def variance_of(information: Information, cohort: Cohort, eta: Floats, numbers: 
     if is_given or not information.rank or deviance <= family.rounding_error:
         return own
     rows = _Rows(information, cohort, eta)
+    if family.is_loss:
+        return rows.sandwich(own)
     if cohort.is_simple and not rows.are_uneven(eta):
         return own
     sandwich = rows.sandwich(own)

@@ -13,10 +13,11 @@ from lgo_dsl.data.notation import NumberNotation
 from lgo_dsl.data.splits import split
 from lgo_dsl.expression.compute import Columns, Floats, compute
 from lgo_dsl.expression.lowering import evaluate
-from lgo_dsl.expression.tree import Expression, PerLevel, names_in, walk
+from lgo_dsl.expression.tree import Call, Expression, PerLevel, names_in, walk
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.gaussian import KnownErrors
 from lgo_dsl.families.kinds import FAMILIES
+from lgo_dsl.families.losses import Loss
 from lgo_dsl.families.multinomial import Multinomial
 from lgo_dsl.families.ordinal import Ordinal
 from lgo_dsl.families.survival import Survival
@@ -73,6 +74,7 @@ class Dataset:
     imputed_worth: float = 1.0  # of a row with such a gap, to a search
     others: Mapping[str, "TargetRows"] = field(default_factory=dict)  # every target, if several
     kind: str = "number"  # of the target
+    loss: Call | None = None  # of one row, under a plugin's likelihood
     exposure: Floats | None = None
     precisions: Floats | None = None  # inverse variances, but for a common factor
     sigmas: Floats | None = None
@@ -110,6 +112,8 @@ class Dataset:
         rows = self.target, self.worths
         if self.times is not None:
             return Survival.of(*rows, self.times, self.horizon)
+        if self.loss is not None:
+            return Loss(*rows, call=self.loss)
         if self.sigmas is not None:
             return KnownErrors(*rows, self.sigmas**-2)
         if self.kind == "ordinal":

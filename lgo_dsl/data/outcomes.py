@@ -53,6 +53,7 @@ def outcome_of(
     fields = rows[target.name]._asdict() | {
         "exposure": checked("the exposure", target.exposure, ONE),
         "times": checked("the time of follow-up", target.time, None),
+        "loss": target.loss,
         "others": rows if len(rows) > 1 else {},
     }
     if target.kind == "category":
@@ -91,6 +92,10 @@ def with_outcome_settled(dataset: Dataset, spec: Spec) -> Dataset:
     """On the rows that are used: a target that can be learned, and a survival target's horizon."""
     target, values = spec.target, dataset.target
     place = target.place or spec.data.place
+    for model in spec.models if target.loss else ():
+        if model.protocol or model.depth:
+            message = f"{model.name}: the papers' searches know only least squares"
+            raise fault(model.place, message, "remove `errors`, or use auto, gates, laws or evolve")
     if dataset.times is None:
         if FAMILIES[target.type].link and not np.ptp(values):
             value = dataset.levels[int(values[0])] if dataset.levels else f"{values[0]:g}"

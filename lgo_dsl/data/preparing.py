@@ -12,6 +12,7 @@ from lgo_dsl.data.outcomes import outcome_of, with_outcome_settled
 from lgo_dsl.data.weights import weighted
 from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault, suggest
 from lgo_dsl.expression.compute import Columns
+from lgo_dsl.expression.likelihood import least_of
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.kinds import FAMILIES
@@ -125,6 +126,8 @@ def _check_values(
         faults = {f"beyond ±{LARGEST:g}; give it in a larger unit": np.abs(values) > LARGEST}
         if column.errors == "relative" and used.any() and not column.rate:
             faults["and errors = relative needs one sign"] = values * np.median(values[used]) <= 0
+        if column.loss is not None:
+            faults["for which the loss has no value"] = ~np.isfinite(least_of(column.loss, values))
         if column == spec.data.weight:
             faults["and a weight cannot be negative"] = values < 0
         elif column.kind == "binary" and isinstance(spec.data.source, Generated):

@@ -20,7 +20,7 @@ def weighted(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Notice]]:
     """No row is seen 2.5 times, and taking it so would claim as much more evidence."""
     weights, kind, notices = dataset.weights, spec.data.weight_kind, []
     has_own_spread = dataset.family.link is None and spec.target.errors != "relative"
-    has_own_spread &= all(target.sigma is None for target in spec.targets)
+    has_own_spread &= all(each.sigma is None and each.loss is None for each in spec.targets)
     if kind is None and (sign := _sign_of_other_weights(weights, spec, has_own_spread)):
         kind = "precision" if has_own_spread else "sampling"
         message = f"the weights {sign}, so they are taken as weight_kind = {kind}; "
@@ -32,7 +32,9 @@ def weighted(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Notice]]:
     if kind != "precision":
         return _repeated(dataset), notices
     if not has_own_spread:
-        message = "this target's spread follows from its mean or sigma, so it takes no precisions"
+        message = (
+            "this target's spread follows from its mean, sigma or loss, so it has no precisions"
+        )
         raise fault(spec.data.place, message, "set weight_kind = sampling or frequency")
     return replace(
         dataset, weights=np.ones(dataset.rows), precisions=weights / weights.mean()

@@ -70,6 +70,7 @@ class Family(ABC):
 
     link: ClassVar[LinkName | None] = None
     is_least_squares: ClassVar[bool] = False  # whether `working` is exact, and the same everywhere
+    is_loss: ClassVar[bool] = False  # whether it is only a loss, and says nothing of the noise
     # Whether `intercepts` are its own parameters, so that only differences in `eta` have meaning.
     has_intercepts: ClassVar[bool] = False
     assumption: ClassVar[str] = ""  # which `departures` tests
@@ -119,7 +120,7 @@ class Family(ABC):
         return np.multiply(*self.working(eta))
 
     def curvature(self, eta: Floats) -> Floats:
-        """Newton's weights, where `working` gives more cautious ones."""
+        """The weights by which a fit descends, where `working` gives others."""
         return self.working(eta).weights
 
     def information(self, eta: Floats, slopes: Floats) -> Floats:

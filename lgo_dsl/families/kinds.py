@@ -9,6 +9,7 @@ from lgo_dsl.families.bernoulli import Bernoulli, BinaryScores
 from lgo_dsl.families.counts import Counts, CountScores
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.gaussian import ChiSquaredScores, Gaussian, NumberScores
+from lgo_dsl.families.losses import LossScores
 from lgo_dsl.families.multinomial import LabelScores, Multinomial
 from lgo_dsl.families.ordinal import Ordinal
 from lgo_dsl.families.survival import Survival, SurvivalScores
@@ -24,7 +25,15 @@ FAMILIES: dict[str, type[Family]] = {
 
 # Each has `titles` for its fields, the first being the `headline` that comparisons use; titles for
 # those of `calibration`; and the `widest_gap` between training and test that raises no alarm.
-Scores = NumberScores | ChiSquaredScores | BinaryScores | CountScores | SurvivalScores | LabelScores
+Scores = (
+    NumberScores
+    | ChiSquaredScores
+    | BinaryScores
+    | CountScores
+    | SurvivalScores
+    | LabelScores
+    | LossScores
+)
 
 
 def score(family: Family, eta: Floats, numbers: int = 0) -> Scores | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lgo_dsl.errors import Edit, InputError, Place, suggest
+from lgo_dsl.expression.likelihood import Likelihood
 from lgo_dsl.expression.tree import Number, Operator
 from lgo_dsl.language.scope import Faults, Namespace
 from lgo_dsl.language.syntax import Node
@@ -39,6 +40,7 @@ class Names:
         self.labels: list[tuple[str, str, Place]] = []  # each use of a category's label
         self.measured: dict[Node, Unit] = {}  # each expression that has been checked
         self.plugged: dict[str, Operator] = {}
+        self.likelihoods: dict[str, Likelihood] = {}
         self._plugins = plugins
         for plugin in (plugins.load(CORE), *plugins.local):
             self._add(plugin)
@@ -53,10 +55,20 @@ class Names:
             raise name.fault(str(error), hint) from None
 
     def _add(self, plugin: Plugin) -> None:
-        for operator in plugin.operators:
-            if self.plugged.setdefault(operator.name, operator) != operator:
-                clash = f"defines {operator.name}, which another plugin defines differently"
-                raise InputError(f"the plugin '{plugin.name}' {clash}")
+        clashes = [
+            *(x.name for x in plugin.operators if self.plugged.setdefault(x.name, x) != x),
+            *(x.name for x in plugin.likelihoods if self.likelihoods.setdefault(x.name, x) != x),
+        ]
+        if clashes:
+            clash = f"defines {clashes[0]}, which another plugin defines differently"
+            raise InputError(f"the plugin '{plugin.name}' {clash}")
+
+    def require_use_for(self, likelihood: str, node: Node) -> None:
+        """Of one that is unknown: that no installed plugin has it."""
+        if plugin := self._plugins.offering(likelihood):
+            hint = f"load its plugin with the line: use {plugin}"
+            edit = Edit.at((1, 1), f"use {plugin}\n")
+            raise node.fault(f"unknown likelihood '{likelihood}'", hint, edit)
 
     def operator(self, name: Node) -> Operator | tuple[Operator, ...]:
         if name.text in self.operators:

@@ -9,8 +9,10 @@ from lgo_dsl.expression.tree import Expression, Number, names_in
 from lgo_dsl.language import blocks
 from lgo_dsl.language.columns import INPUT_KEYS, computed, require_convertible, typed, value_in
 from lgo_dsl.language.expressions import Checked, ExpressionChecker
+from lgo_dsl.language.likelihoods import read_errors
 from lgo_dsl.language.names import Names
 from lgo_dsl.language.syntax import Node
+from lgo_dsl.operators.plugins import BUILT_IN_ERRORS
 from lgo_dsl.spec import Column, canonical_label
 from lgo_dsl.units.unit import ONE
 
@@ -41,7 +43,7 @@ def _levels(values: Node, names: Names) -> tuple[str, ...]:
 # Each with the types of target that have it.
 TARGET_KEYS: dict[str, tuple[tuple[str, ...], blocks.Reader]] = {
     "positive": (("binary", "survival"), INPUT_KEYS["positive"]),
-    "errors": (("number",), blocks.choice("auto", "constant", "relative", "robust")),
+    "errors": (("number",), blocks.Worded(blocks.as_written, BUILT_IN_ERRORS)),
     "sigma": (("number",), _of_rows),
     "exposure": (("count",), _exposure),
     "levels": (("ordinal",), _levels),
@@ -76,6 +78,13 @@ def read_target(statement: Node, names: Names, generated: bool) -> Column:
         raise definition.fault(f"{_a(column.type)} target is read from a table, not computed")
     else:
         column = computed(column, declared is not None, definition, names)
+    if "errors" in keys:
+        errors = read_errors(keys["errors"], names, column.unit)
+        keys |= (
+            {"errors": errors}
+            if isinstance(errors, str)
+            else {"errors": "likelihood", "loss": errors}
+        )
     if "sigma" in keys:
         if keys.setdefault("errors", "constant") != "constant":
             message = "`sigma` says what the errors are, so `errors` cannot"
@@ -146,6 +155,9 @@ def check_targets(targets: Sequence[Column], statements: Sequence[Node]) -> None
     for target, statement in zip(targets[1:], statements[1:], strict=True):
         if {first.type, target.type} != {"number"}:
             message = "several targets must all be measured numbers"
+            raise statement.fault(message, "give this one a spec of its own")
+        if first.loss or target.loss:
+            message = "a target with a likelihood is fitted alone"
             raise statement.fault(message, "give this one a spec of its own")
         if (first.rate or ("", ""))[1] != (target.rate or ("", ""))[1]:
             message = "several targets are all rates over the same input, or none is a rate"

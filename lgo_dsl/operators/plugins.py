@@ -3,6 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
@@ -13,17 +14,20 @@ import cloudpickle
 
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression.elementary import ELEMENTARY
+from lgo_dsl.expression.likelihood import Likelihood
 from lgo_dsl.expression.tracing import Function
 from lgo_dsl.expression.tree import Operator
 
 GROUP = "lgo_dsl.plugins"
 CORE = "core"
+BUILT_IN_ERRORS = "auto", "constant", "relative", "robust"  # which no likelihood may be called
 
 
 @dataclass(frozen=True)
 class Plugin:
     name: str
     operators: tuple[Operator, ...]
+    likelihoods: tuple[Likelihood, ...] = ()
 
 
 class Plugins:
@@ -47,6 +51,14 @@ class Plugins:
             raise InputError(f"no plugin named '{name}' is installed")
         return _read(name, self._installed[name].load)
 
+    def offering(self, likelihood: str) -> str | None:
+        """The first plugin that has a likelihood of this name."""
+        for name in self.names:
+            with suppress(InputError):  # A broken plugin stops only those who use it.
+                if any(each.name == likelihood for each in self.load(name).likelihoods):
+                    return name
+        return None
+
 
 def read_plugin(source: Path | ModuleType) -> Plugin:
     if isinstance(source, ModuleType):
@@ -68,9 +80,18 @@ def _read(name: str, load: Callable[[], ModuleType]) -> Plugin:
         if isinstance(value, Function)
         and (value.operator not in ELEMENTARY.values() if listed is None else key in listed)
     ]
-    if not operators:
-        raise InputError(f"the plugin '{name}' defines no operator; decorate one with @operator")
-    return Plugin(name, tuple(dict.fromkeys(operators)))
+    likelihoods = [
+        value
+        for key, value in members.items()
+        if isinstance(value, Likelihood) and (listed is None or key in listed)
+    ]
+    if not operators and not likelihoods:
+        hint = "decorate a function with @operator or @likelihood"
+        raise InputError(f"the plugin '{name}' defines no operator and no likelihood; {hint}")
+    for each in likelihoods:
+        if each.name in BUILT_IN_ERRORS:
+            raise InputError(f"the plugin '{name}' defines {each.name}, a built-in kind of errors")
+    return Plugin(name, tuple(dict.fromkeys(operators)), tuple(dict.fromkeys(likelihoods)))
 
 
 def _import(file: Path) -> ModuleType:

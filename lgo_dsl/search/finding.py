@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import with_categories_gathered
 from lgo_dsl.expression.tree import Call, Expression, Number, has_levels, learned_in, walk
 from lgo_dsl.fit.problem import Found, Problem
+from lgo_dsl.fit.refit import refit
 from lgo_dsl.fit.snapping import snapped
-from lgo_dsl.search.auto import Method, with_slow_search
+from lgo_dsl.search.auto import Method, propose, with_slow_search
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import projected
+from lgo_dsl.search.working import by_scoring
 from lgo_dsl.select.conforming import conformed
 from lgo_dsl.select.criterion import choose, null_loss
 from lgo_dsl.select.front import front_of
@@ -26,6 +29,7 @@ from lgo_dsl.select.noise import (
 )
 
 MOST_ROUNDS = 3
+LAST_STEPS = 300  # A loss with a kink is descended slowly.
 SETTLED = 1e-3  # of the null deviance
 
 
@@ -40,6 +44,8 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
         found = conformed([*method.quick(posed, known), *known], posed)
         return Found(choose(found, posed), tuple(found))
 
+    if problem.family.is_loss:
+        return _under_a_loss(method, problem), Noise()
     if problem.family.link:
         problem = _with_own_parameters(problem, choose(search_linear(problem), problem))
     found, noise = with_noise(quickly, problem, errors)
@@ -56,6 +62,16 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
         else Found(best, tuple(front_of(candidates, posed)))
     )
     return replace(found, best=with_categories_gathered(found.best)), noise
+
+
+def _under_a_loss(method: Method, problem: Problem) -> Found:
+    """No row is an outlier to it, and no reference of the mean has a say."""
+    candidates = by_scoring(partial(propose, method), problem, ())
+    problem = _with_own_parameters(problem, candidates[0])
+    candidates = conformed(candidates, problem)
+    best = _with_plain_exponents(choose(candidates, problem), problem)
+    best = choose([refit(best, problem, LAST_STEPS), best], problem)
+    return Found(with_categories_gathered(best), tuple(front_of(candidates, problem)))
 
 
 def with_noise(

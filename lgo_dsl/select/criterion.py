@@ -53,7 +53,8 @@ def description_length(expression: Expression, problem: Problem) -> float:
     if len(names_in(expression)) == 1:
         reading += UNSEEN_TURN_NATS * has_unseen_turn(expression, problem)
     if not problem.family.link:
-        return total_length(loss / null_loss(problem), cost, count) + reading
+        rows = problem.family.informative_count
+        return total_length(loss / null_loss(problem), cost, rows) + reading
     gained = max(count * (null_loss(problem) - loss), 0) / max(cost.numbers, 1)
     numbers = cost.numbers * max(math.log1p(gained) / 2, 1.0)
     reading += swing_nats(np.ptp(term_values(expression, problem)[1], axis=1))

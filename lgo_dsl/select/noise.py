@@ -18,7 +18,7 @@ from lgo_dsl.fit.refit import refit, slopes_of
 from lgo_dsl.select.complexity import complexity
 from lgo_dsl.select.criterion import description_length, is_exact, null_loss
 
-Errors = Literal["auto", "constant", "relative", "robust"]
+Errors = Literal["auto", "constant", "relative", "robust", "likelihood"]
 
 STRONG_EVIDENCE = 5.0  # nats, by which relative errors must beat constant ones
 # For `auto` and for `robust`: the most rows that may be outliers, their least distance in standard

@@ -46,7 +46,8 @@ def has_use_for_reference(problem: Problem) -> bool:
     enough = problem.rows >= FEWEST_ROWS and problem.family.count >= 0.8 * problem.rows
     low, high = np.quantile(np.abs(problem.target), (0.05, 0.95))
     spans_decades = not problem.family.is_least_squares and 0 < DECADES * low < high
-    return enough and not spans_decades and problem.family.count <= MOST_ROWS
+    is_of_the_mean = not problem.family.is_loss  # as the reference's members are
+    return is_of_the_mean and enough and not spans_decades and problem.family.count <= MOST_ROWS
 
 
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
