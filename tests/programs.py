@@ -37,33 +37,46 @@ def rows_of(columns):
     return zip(*(np.asarray(each, dtype=object).tolist() for each in columns.values()), strict=True)
 
 
-def run_c(code, arguments):
-    """`arguments` holds a column for each parameter, in order. None is a missing value."""
+def first_column(rows):
+    return np.array([value for (value,) in rows], dtype=float)
+
+
+def run_c(code, arguments, outputs=0):
+    """`arguments` holds a column for each parameter, in order. None is a missing value.
+
+    With `outputs`, each row gives its prediction and the later ones of `predict_all`.
+    """
     library = Path(f"model{next(_LIBRARIES)}.so").resolve()
     strict = "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"
     command = ["gcc", *strict, "-shared", "-fPIC", "-xc", "-", "-o", library, "-lm"]
     subprocess.run(command, input=code.encode(), check=True)
-    listed = code.partition("double predict(\n")[2].partition(")\n{")[0]
+    listed = code.partition("predict(\n")[2].partition(")\n{")[0]
     texts = [kind != "double" for kind in re.findall(r"^    (double|const)", listed, re.M)]
-    predict = ctypes.CDLL(library).predict
-    predict.restype = ctypes.c_double
+    loaded = ctypes.CDLL(library)
+    loaded.predict.restype = ctypes.c_char_p if "char *predict(" in code else ctypes.c_double
 
     def passed(cell, is_text):
         if is_text:
             return None if cell is None else str(cell).encode()
         return ctypes.c_double(np.nan if cell is None else cell)
 
-    rows = (zip(row, texts, strict=True) for row in rows_of(dict(enumerate(arguments))))
-    return np.array([predict(*(passed(*each) for each in row)) for row in rows])
+    def whole(row):
+        loaded.predict_all(*row, out := (ctypes.c_double * outputs)())
+        first = loaded.predict(*row)
+        return [first.decode() if isinstance(first, bytes) else first, *out[1:]]
+
+    cells = (zip(row, texts, strict=True) for row in rows_of(dict(enumerate(arguments))))
+    rows = [[passed(*each) for each in row] for row in cells]
+    return list(map(whole, rows)) if outputs else np.array([loaded.predict(*row) for row in rows])
 
 
-def run_sql(query, columns, kind=""):
+def run_sql(query, columns, kind="", read=first_column):
     names = ", ".join(f"{_name(header)} {kind}" for header in columns)
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE data ({names})")
         marks = ", ".join("?" * len(columns))
         database.executemany(f"INSERT INTO data VALUES ({marks})", rows_of(columns))
-        return np.array([value for (value,) in database.execute(query)], dtype=float)
+        return read(database.execute(query))
 
 
 def _name(header):
@@ -84,14 +97,14 @@ def _load(columns, number):
     return f"CREATE TEMPORARY TABLE data ({names}); INSERT INTO data VALUES {rows};"
 
 
-def run_duckdb(query, table, number="DOUBLE"):
+def run_duckdb(query, table, number="DOUBLE", read=first_column):
     """`table` is a mapping, or a CSV file whose types DuckDB is to find."""
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 2}) as database:
         if isinstance(table, dict):
             database.execute(_load(table, number))
         else:
             database.read_csv(str(table), header=True, sep=",", quotechar='"').create("data")
-        return np.array([value for (value,) in database.execute(query).fetchall()], dtype=float)
+        return read(database.execute(query).fetchall())
 
 
 @contextmanager
@@ -111,10 +124,10 @@ def postgres_server():
             assert done.returncode == 0, done.stderr.decode()
             return done.stdout.decode()
 
-        def run_postgres(query, columns, number="DOUBLE PRECISION"):
+        def run_postgres(query, columns, number="DOUBLE PRECISION", read=first_column):
             options = "-XqAt", "-vON_ERROR_STOP=1", "-Pnull=nan", "-h", folder, "postgres", "tests"
             lines = run("psql", *options, script=f"{_load(columns, number)}\n{query}")
-            return np.array(lines.split(), dtype=float)
+            return read([line.split("|") for line in lines.splitlines()])
 
         if owner:
             shutil.chown(folder, owner)
@@ -126,7 +139,7 @@ def postgres_server():
             run("pg_ctl", "stop", "-Ddata", "-mimmediate")
 
 
-def run_excel(*cases):
+def run_excel(*cases, read=float):
     """The values of each (formula, columns), from one start of LibreOffice. An error is NaN."""
     for index, (formula, columns) in enumerate(cases):
         book = openpyxl.Workbook()
@@ -150,7 +163,10 @@ def run_excel(*cases):
         with Path(book).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
             cells = [row[-1] for row in csv.reader(file)][1:]
         answers.append(
-            np.array([np.nan if c.startswith(("#", "Err")) else float(c) for c in cells])
+            np.array(
+                [np.nan if c.startswith(("#", "Err")) else read(c) for c in cells],
+                object if read is str else float,
+            )
         )
     return answers
 

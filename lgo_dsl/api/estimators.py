@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     _check_sample_weight,
     check_array,
@@ -28,6 +28,7 @@ from lgo_dsl.expression.text import name_text
 from lgo_dsl.language.headers import header_unit, pint_unit
 from lgo_dsl.language.units import parse_unit
 from lgo_dsl.language.writing import as_name, declaration, distinct_names, quoted
+from lgo_dsl.result.outputs import PREDICTION
 from lgo_dsl.spec import Column, Dialect, split_header
 
 
@@ -51,12 +52,15 @@ class _Estimator(BaseEstimator):
         protocol: str | None = None,
         depth: int | None = None,
         baselines: Any = None,
+        keep: Any = None,
+        max_terms: int | None = None,
     ) -> None:
         self.units, self.use = units, use
         self.operators, self.search, self.inputs, self.formula = operators, search, inputs, formula
         self.constants, self.seeds, self.test, self.max_size = constants, seeds, test, max_size
         self.evaluations, self.time, self.protocol = evaluations, time, protocol
         self.islands, self.depth, self.baselines = islands, depth, baselines
+        self.keep, self.max_terms = keep, max_terms
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """The features under their names, which for an array are x0, x1 and so on."""
@@ -124,11 +128,6 @@ class _Estimator(BaseEstimator):
         names = distinct_names(each.name for each in columns)
         return [replace(each, name=name) for each, name in zip(columns, names, strict=True)]
 
-    def _predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        with _as_value_errors():
-            return self.model_.predict(self._frame(X, reset=False))
-
 
 class LGORegressor(RegressorMixin, _Estimator):
     """Symbolic regression. The parameters are a model's keys, `units` by column, and `use`.
@@ -144,34 +143,38 @@ class LGORegressor(RegressorMixin, _Estimator):
         return self._fit(frame, _target(y, np.float64), target, sample_weight)
 
     def predict(self, X: Any) -> Floats:
-        return self._predict(X)
+        check_is_fitted(self)
+        with _as_value_errors():
+            return np.asarray(self.model_.predict(self._frame(X, reset=False)))
 
 
 class LGOClassifier(ClassifierMixin, _Estimator):
-    """An equation for the log-odds of `classes_[1]`, with the parameters of LGORegressor."""
+    """With the parameters of LGORegressor. Of two classes, the equation is the log-odds of
+    `classes_[1]`. Of more, the model's labels are their places in `classes_`.
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        frame, target, y = self._frame(X, reset=True), _name_of(y), _target(y, None)
+        frame, name, y = self._frame(X, reset=True), _name_of(y), _target(y, None)
         check_classification_targets(y)
-        if (kind := type_of_target(y)) != "binary":
-            raise ValueError(f"Only binary classification is supported. The target is {kind}.")
-        self.classes_, events = np.unique(y, return_inverse=True)
-        return self._fit(frame, events, Column(target, kind="binary"), sample_weight)
+        self.classes_, places = np.unique(y, return_inverse=True)
+        target = Column(name, kind="category" if len(self.classes_) > 2 else "binary")
+        return self._fit(frame, places, target, sample_weight)
 
     def predict_proba(self, X: Any) -> Floats:
-        probability = self._predict(X)
-        return np.column_stack([1 - probability, probability])
+        check_is_fitted(self)
+        with _as_value_errors():
+            found = self.model_.predict_all(self._frame(X, reset=False))
+        if not self.model_.levels:
+            return np.column_stack([1 - found[PREDICTION], found[PREDICTION]])
+        # A class whose rows all had a weight of 0 was never fitted.
+        columns = [f"p_{place}" for place in range(len(self.classes_))]
+        return np.array(found.reindex(columns=columns, fill_value=0.0), float)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        if np.isnan(probability := self._predict(X)).any():
-            row = np.isnan(probability).argmax()
+        if (lost := np.isnan(probabilities := self.predict_proba(X)).any(axis=1)).any():
+            row = lost.argmax()
             raise ValueError(f"the equation has no value on row {row}; predict_proba gives NaN")
-        return self.classes_[(probability > 0.5).astype(int)]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return self.classes_[probabilities.argmax(axis=1)]
 
 
 def _name_of(y: Any) -> str:

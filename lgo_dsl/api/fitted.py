@@ -15,13 +15,14 @@ from lgo_dsl.api.functions import jax_function, sympy_expression
 from lgo_dsl.data.table import Table, from_columns
 from lgo_dsl.errors import Notice, suggest
 from lgo_dsl.export import formats
-from lgo_dsl.expression.compute import Floats
-from lgo_dsl.expression.text import name_text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import records, store
+from lgo_dsl.result.outputs import PREDICTION, outputs_of
 from lgo_dsl.result.wording import shrinkage_text
+from lgo_dsl.spec import Column
 from lgo_dsl.workflow.predict import predict_rows
+from lgo_dsl.workflow.validating.validate import validate
 
 
 def warn(notices: Iterable[Notice]) -> None:
@@ -31,6 +32,13 @@ def warn(notices: Iterable[Notice]) -> None:
 
 def table_source(data: Any) -> Path | Table:
     return Path(data) if isinstance(data, str | PathLike) else from_columns("the data", data)
+
+
+def _frame(columns: Mapping[str, NDArray[Any]], data: Any) -> Any:
+    """With the index of the rows that it answers."""
+    import pandas as pd  # It loads slowly, and arrays do not need it.
+
+    return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
 
 
 class Result(Mapping[str, "Model"]):
@@ -84,7 +92,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return self._result._record.models[self._index].name
+        return self._fitted.name
 
     @property
     def text(self) -> str:
@@ -95,6 +103,22 @@ class Model:
     def params(self) -> list[dict[str, Any]]:
         """Every fitted number, with its error and interval, as in result.json."""
         return list(self._equation_document["params"])
+
+    @property
+    def derived(self) -> list[dict[str, Any]]:
+        """Each `let` of params, with its error and interval, as in result.json."""
+        return list(self._equation_document["derived"])
+
+    @property
+    def equations(self) -> list[dict[str, Any]]:
+        """One for each target, or for each label but the commonest, as in result.json."""
+        several = self._document["equations"]
+        return list(several) if len(several) > 1 else [self._equation_document]
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """Of an ordinal target, from the lowest up; of a category, from the commonest down."""
+        return self._schema.target.levels
 
     @property
     def covariance(self) -> NDArray[np.float64]:
@@ -125,32 +149,57 @@ class Model:
 
     def of_size(self, size: int) -> "Model":
         """The front's best equation of at most so many nodes."""
-        self._result._record.models[self._index].of_size(size)  # It may be refused.
+        self._fitted.system(size)  # It may be refused.
         return Model(self._result, self._index, size)
 
-    def predict(self, data: Any) -> Floats:
-        """For each row, the target in its unit or a probability; NaN where there is none."""
-        values, _, notices = predict_rows(
-            self._equation.prediction, self._schema, table_source(data)
-        )
-        warn(notices)
-        return values
+    def predict(self, data: Any, interval: bool = False) -> Any:
+        """For each row, a number in the target's unit, a risk or a label; else NaN, or None.
 
-    def sympy(self) -> Any:
-        """What `predict` computes, in symbols that stand for the inputs' numbers."""
-        return sympy_expression(self._equation.prediction, self._schema)
+        With `interval`, the table of `predict_all` and the ends of the 95% intervals.
+        """
+        columns = self._predictions(data, interval)
+        return _frame(columns, data) if interval else columns[PREDICTION]
 
-    def jax(self) -> Callable[[Mapping[str, Any]], Any]:
-        """What `predict` computes, as a pure function of a mapping from headers to arrays."""
-        return jax_function(self._equation.prediction, self._schema)
+    def predict_all(self, data: Any) -> Any:
+        """What `lgo-dsl predict` prints, as a DataFrame: flags, probabilities, further targets."""
+        return _frame(self._predictions(data, False), data)
+
+    def validate(self, data: Any, by: str | None = None) -> dict[str, Any]:
+        """What `lgo-dsl validate --json` prints, for new rows that hold the target too."""
+        found = validate(self._result._record, self._fitted, table_source(data), by, self._size)
+        warn(found.warnings)
+        return dict(json.loads(found.as_json()))
+
+    def sympy(self, column: str | None = None) -> Any:
+        """A column of `predict_all`, in symbols that stand for the inputs' numbers."""
+        return sympy_expression(outputs_of(self._system, self._schema).only(column))
+
+    def jax(self, column: str | None = None) -> Callable[[Mapping[str, Any]], Any]:
+        """A column of `predict_all`, as a pure function of a mapping from headers to arrays."""
+        return jax_function(outputs_of(self._system, self._schema).only(column))
 
     def latex(self) -> str:
-        """The equation, to stand inside a mathematics environment."""
-        return self._equation.latex
+        """The equations, to stand inside a mathematics environment."""
+        lines = " \\\\\n".join(each.latex for each in self._system)
+        return f"\\begin{{gathered}}\n{lines}\n\\end{{gathered}}" if self._system[1:] else lines
 
-    def export(self, format: str, dialect: str | None = None) -> str:
+    def export(self, format: str, dialect: str | None = None, column: str | None = None) -> str:
         """What `lgo-dsl export` prints. The format sql has dialects."""
-        return formats.export(self._result._record, self.name, self._size, format, dialect)
+        return formats.export(self._result._record, self.name, self._size, format, dialect, column)
+
+    def _predictions(self, data: Any, interval: bool) -> dict[str, NDArray[Any]]:
+        source = table_source(data)
+        columns, notices = predict_rows(self._system, self._schema, source, interval=interval)
+        warn(notices)
+        return columns
+
+    @property
+    def _fitted(self) -> records.FittedModel:
+        return self._result._record.models[self._index]
+
+    @property
+    def _system(self) -> tuple[records.Equation, ...]:
+        return self._fitted.system(self._size)
 
     @property
     def _schema(self) -> records.Schema:
@@ -158,7 +207,7 @@ class Model:
 
     @property
     def _equation(self) -> records.Equation:
-        return self._result._record.models[self._index].of_size(self._size)
+        return self._system[0]
 
     @property
     def _document(self) -> Any:
@@ -170,10 +219,12 @@ class Model:
         return next(each for each in equations if each["text"] == self.text)
 
     def __repr__(self) -> str:
-        target, equation = self._schema.target, self._equation
-        left = name_text(target.name) + f" [{target.unit}]" * bool(target.unit.factors)
-        scale = f"{LINKS[equation.link].scale} of " if equation.link else ""
-        return f"{scale}{left} = {equation.shown}{shrinkage_text(equation)}"
+        def line(equation: records.Equation, target: Column) -> str:
+            left = target.title + f" [{target.unit}]" * bool(target.unit.factors)
+            scale = f"{LINKS[equation.link].scale} of " if equation.link else ""
+            return f"{scale}{left} = {equation.shown}{shrinkage_text(equation)}"
+
+        return "\n".join(map(line, self._system, outputs_of(self._system, self._schema).subjects))
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$${shrinkage_text(self._equation)}"

@@ -1,6 +1,5 @@
 """An equation as a SymPy expression and as a JAX function."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,23 +15,26 @@ from lgo_dsl.export.reading import Reading
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import apply
 from lgo_dsl.expression.text import text
-from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, fold
+from lgo_dsl.expression.tree import Leaf, Level, Number, Operator, PerLevel, fold
+from lgo_dsl.result.outputs import Outputs, codes_of, is_numeral
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.workflow.predict import read_cells
 
 
-def sympy_expression(equation: Expression, schema: Schema) -> Any:
+def sympy_expression(outputs: Outputs) -> Any:
     """Built from objects, because SymPy would run a text."""
 
     def leaf(node: Leaf) -> Any:
         if isinstance(node, Number):
             return _sympy_number(node)
-        if isinstance(node, Level) and _is_number(node.label):
+        if isinstance(node, PerLevel):
+            return sympy.Add(*(x * leaf(Level(node.name, label)) for label, x in node.values))
+        if isinstance(node, Level) and is_numeral(node.label):
             return apply(op.EQUAL, [sympy.Symbol(node.name), sympy.Number(node.label)], "sympy")
         # SymPy has no text to compare, so a symbol named grade == "L" stands for that 1 or 0.
         return sympy.Symbol(text(node) if isinstance(node, Level) else node.name)
 
-    inlined = Program.of(equation, schema).inlined()
+    inlined = Program.of(outputs.without_text()).inlined()
     return fold(inlined, leaf, lambda operator, arguments: apply(operator, arguments, "sympy"))
 
 
@@ -43,19 +45,17 @@ def _sympy_number(number: Number) -> Any:
     return sympy.Integer(value) if value.is_integer() and abs(value) < 1e6 else sympy.Float(value)
 
 
-def _is_number(label: str) -> bool:
-    return bool(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", label))
-
-
-def jax_function(equation: Expression, schema: Schema) -> Callable[[Mapping[str, Any]], Any]:
-    program = Program.of(equation, schema)
+def jax_function(outputs: Outputs) -> Callable[[Mapping[str, Any]], Any]:
+    program, schema = Program.of(outputs.without_text()), outputs.schema
 
     def function(columns: Mapping[str, Any]) -> Any:
         values = {name: _read(each, columns, schema) for name, each in program.read.items()}
 
         def leaf(node: Leaf) -> Any:
+            if isinstance(node, PerLevel):
+                return _lookup(node, codes_of(schema.labels[node.name]), values[node.name])
             if isinstance(node, Level):
-                code = _codes(schema.labels[node.name]).get(node.label, np.inf)
+                code = codes_of(schema.labels[node.name]).get(node.label, np.inf)
                 return _call(op.EQUAL, [values[node.name], code])
             return float(node.value) if isinstance(node, Number) else values[node.name]
 
@@ -78,10 +78,10 @@ def _finite(value: Any) -> Any:
     return jnp.where(jnp.isfinite(value), value, jnp.nan)
 
 
-def _codes(labels: tuple[str, ...]) -> dict[str, float]:
-    """JAX has no text. Labels that are numbers stand for themselves, and others for their place."""
-    numbers = all(map(_is_number, labels))
-    return {label: float(label if numbers else place) for place, label in enumerate(labels)}
+def _lookup(table: PerLevel, codes: Mapping[str, float], given: Any) -> Any:
+    levels, values = jnp.array(sorted((codes[label], x) for label, x in table.values)).T
+    at = jnp.searchsorted(levels, given).clip(max=len(levels) - 1)
+    return jnp.where(levels[at] == given, values[at], jnp.nan)
 
 
 def _read(reading: Reading, columns: Mapping[str, Any], schema: Schema) -> Any:
@@ -89,7 +89,7 @@ def _read(reading: Reading, columns: Mapping[str, Any], schema: Schema) -> Any:
     names = reading.header, column.header, column.name
     if (key := next((each for each in names if each in columns), None)) is None:
         raise InputError(f"the columns have no '{column.header}'")
-    given, codes = columns[key], _codes(reading.labels)
+    given, codes = columns[key], codes_of(reading.labels)
     # What JAX is not tracing may hold words, dates or units, and is read as `predict` reads it.
     if not isinstance(given, jax.Array) and (
         hasattr(type(given), "magnitude") or np.asarray(given).dtype.kind in "OUSMm"
@@ -111,4 +111,4 @@ def _read(reading: Reading, columns: Mapping[str, Any], schema: Schema) -> Any:
 
 def _code_of(reading: Reading, value: int) -> float:
     """The number that stands for 1 or 0 in a binary column: its label, if that is a number."""
-    return next((float(each) for each in reading.meaning(value) if _is_number(each)), value)
+    return next((float(each) for each in reading.meaning(value) if is_numeral(each)), value)

@@ -77,6 +77,6 @@ def _written(key: str, value: Any) -> str:
         return str(value)
     if not isinstance(value, Iterable):
         raise InputError(f"{key} takes text, a number or a list, not {value!r}")
-    if key == "inputs":
+    if key in ("inputs", "keep"):
         return ", ".join(name_text(as_name(str(each))) for each in value)
     return ", ".join(_written(key, each) for each in value)

@@ -172,13 +172,41 @@ def simulate(
 ) -> None:
     """Integrate a fitted system from the first row of each trajectory, as CSV."""
     from lgo_dsl.cli.output import deliver, require_not_read
-    from lgo_dsl.cli.simulating import simulation_csv
+    from lgo_dsl.cli.predicting import as_csv, open_run
     from lgo_dsl.cli.terminal import warn
+    from lgo_dsl.workflow.simulate import simulate
 
     require_not_read(out, run, data)
-    text, notices = simulation_csv(run, data, model, sheet, decimal, _plugins(context, plugin))
-    deliver(text, out)
-    warn(notices)
+    found = simulate(open_run(run, decimal, _plugins(context, plugin)), model, data, sheet)
+    deliver(as_csv(found.columns), out)
+    warn(found.notices)
+
+
+@app.command()
+def validate(
+    context: typer.Context,
+    run: RunPath,
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="New rows, with the target.")],
+    by: Annotated[
+        str | None, typer.Option(metavar="HEADER", help="Repeat for each level, or each period.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the first.")
+    ] = None,
+    size: SizeOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it all as JSON.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a report there.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite an earlier report.")] = False,
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
+    plugin: PluginFiles = None,
+) -> None:
+    """Score a frozen equation on new rows: intervals, calibration, shifts and cut-points."""
+    from lgo_dsl.cli.predicting import open_run
+    from lgo_dsl.cli.validating import validate_command
+
+    result = open_run(run, decimal, _plugins(context, plugin))
+    validate_command(result, data, by, model, size, sheet, as_json, out, force)
 
 
 @app.command()

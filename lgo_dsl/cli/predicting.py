@@ -3,32 +3,38 @@
 import csv
 import io
 import math
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from lgo_dsl.cli.terminal import warn
-from lgo_dsl.errors import Notice
 from lgo_dsl.operators.plugins import Plugins
+from lgo_dsl.result.records import Result
 from lgo_dsl.result.store import load
-from lgo_dsl.workflow.predict import predict_rows
+
+# What a spreadsheet would run. Labels such as -1, ++ and +ve stay as they are.
+_FORMULA = re.compile(r"[=@]|[+-].*[(|!]")
 
 
-def predictions_csv(
-    run: Path,
-    data: Path,
-    model: str | None,
-    size: int | None,
-    sheet: str | None,
-    decimal: str | None,
-    plugins: Plugins,
-) -> tuple[str, list[Notice]]:
+def open_run(run: Path, decimal: str | None, plugins: Plugins) -> Result:
+    """For a new table, whose decimal mark may not be the fitted one's."""
     warn((result := load(run, plugins)).cautions)
-    equation = result.model(model).of_size(size).prediction
     dialect = replace(result.schema.dialect, decimal=decimal or result.schema.dialect.decimal)
-    schema = replace(result.schema, dialect=dialect)
-    predictions, flags, notices = predict_rows(equation, schema, data, sheet)
+    return replace(result, schema=replace(result.schema, dialect=dialect))
+
+
+def as_csv(columns: Mapping[str, NDArray[Any]]) -> str:
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(("prediction", "flag"))
-    values = ("" if math.isnan(each) else each for each in predictions.tolist())
-    writer.writerows(zip(values, flags, strict=True))
-    return text.getvalue(), notices
+    writer.writerow(columns)
+    writer.writerows(zip(*(map(_cell, each.tolist()) for each in columns.values()), strict=True))
+    return text.getvalue()
+
+
+def _cell(value: float | str | None) -> float | str:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return "" if value is None or math.isnan(value) else value

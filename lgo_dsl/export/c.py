@@ -10,14 +10,13 @@ from lgo_dsl.export.code import (
     labels_of,
     one_line,
     terms,
-    title,
+    titles,
     write,
 )
 from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
-from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, PerLevel
+from lgo_dsl.result.outputs import Outputs
 
 _TESTS = dict(zip(op.COMPARISONS, ("above", "from", "below", "upto", "is", "not"), strict=True))
 _TEMPLATES = {
@@ -40,7 +39,7 @@ _HELPERS = {
     },
     "lgo_sigmoid": "static double lgo_sigmoid(double x) { return 1 / (1 + exp(-x)); }\n",
     "lgo_finite": "static double lgo_finite(double x) { return isfinite(x) ? x : NAN; }\n",
-    "lgo_among": r"""
+    "lgo_has": r"""
 static const char *lgo_after_spaces(const char *text)
 {
     for (;;) {
@@ -65,7 +64,17 @@ static int lgo_has(const char *cell, const char *label, int keep_case)
         cell += 1 + strspn(cell + 1, "0");
     return !*lgo_after_spaces(cell);
 }
+""",
+    "lgo_lookup": """
+struct lgo_level { const char *label; double value; };
 
+static double lgo_lookup(const char *cell, const struct lgo_level *level, int keep_case)
+{
+    while (level->label && !lgo_has(cell, level->label, keep_case)) level++;
+    return level->label ? level->value : NAN;
+}
+""",
+    "lgo_among": """
 static double lgo_among(const char *cell, const char *const labels[], int keep_case)
 {
     while (*labels && !lgo_has(cell, *labels, keep_case)) labels++;
@@ -75,36 +84,85 @@ static double lgo_among(const char *cell, const char *const labels[], int keep_c
 }
 
 
-def c_function(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema).with_levels_joined()
+def c_function(outputs: Outputs) -> str:
+    program = Program.of(outputs).with_levels_joined()
     names = program.identifiers("x_")  # No keyword or macro starts so.
+    tables = {table: f"levels_{number}" for number, table in enumerate(program.tables, 1)}
 
     def leaf(node: Leaf) -> str:
         if isinstance(node, Number):
             return repr(float(node.value))
         if isinstance(node, Level):
             name, reading = names[node.name], program.read[node.name]
+            if isinstance(node, PerLevel):
+                return f"lgo_lookup({name}, {tables[node]}, {reading.keeps_case:d})"
             return f"(known_{name} * {_among(name, labels_of(node), reading.keeps_case)})"
         return names[node.name]
 
     def code(expression: Expression) -> str:
         return write(expression, leaf, from_templates(_TEMPLATES, "C"))
 
-    body = [line for name, reading in program.read.items() for line in _read(reading, names[name])]
+    def added(name: str, value: Expression) -> list[str]:
+        first, *others = terms(value)
+        return [f"{name} = {code(first)};", *(f"{name} += {code(term)};" for term in others)]
+
+    compared = {each.name for each in program.levels if each not in tables}
+    body = [
+        line
+        for each, name in tables.items()
+        for line in _table(each, name, program.read[each.name])
+    ]
+    for name, reading in program.read.items():
+        body += _read(reading, names[name], name in compared)
     body += [f"double {names[n]} = lgo_finite({code(v)});" for n, v in program.derived.items()]
-    first, *others = terms(program.value)
-    body += [f"double value = {code(first)};", *(f"value += {code(term)};" for term in others)]
-    body.append("return lgo_finite(value);")
-    listed = ",\n".join(_parameter(reading, names[name]) for name, reading in program.read.items())
-    statements = "".join(f"    {line}\n" for line in body)
-    helpers = "".join(helper for name, helper in _HELPERS.items() if f"{name}(" in statements)
+    parameters = [_parameter(reading, names[name]) for name, reading in program.read.items()]
+    if (count := len(program.values)) == 1:
+        first, *others = added("value", program.value)
+        body += [f"double {first}", *others, "return lgo_finite(value);"]
+        functions = _function("double predict", parameters, body)
+    else:
+        for at, value in enumerate(program.values.values()):
+            body += [*added(f"out[{at}]", value), f"out[{at}] = lgo_finite(out[{at}]);"]
+        filled = f"    double out[{count}] {_comment(', '.join(program.values))}"
+        arguments = [names[name] for name in program.read]
+        functions = _function("void predict_all", [*parameters, filled], body)
+        functions += "\n" + _first_of_all(outputs, parameters, arguments)
+    used = functions + "lgo_has(" * bool(re.search(r"lgo_(among|lookup)\(", functions))
+    helpers = "".join(helper for name, helper in _HELPERS.items() if f"{name}(" in used)
+    comments = "".join(f"{_comment(each)}\n" for each in titles(outputs))
     return (
         "/* A model exported by lgo-dsl. Pass NAN or NULL for a missing value.\n"
         "   The result is NaN where a row has no prediction. */\n\n"
-        f"#include <math.h>\n#include <string.h>\n\n{helpers}\n"
-        f"{_comment(title(equation, schema))}\n"
-        f"double predict(\n{listed or '    void'})\n{{\n{statements}}}\n"
+        f"#include <math.h>\n#include <string.h>\n\n{helpers}\n{comments}{functions}"
     )
+
+
+def _function(head: str, parameters: list[str], body: list[str]) -> str:
+    listed = ",\n".join(parameters) or "    void"
+    return f"{head}(\n{listed})\n{{\n" + "".join(f"    {line}\n" for line in body) + "}\n"
+
+
+def _first_of_all(outputs: Outputs, parameters: list[str], arguments: list[str]) -> str:
+    body = [
+        f"double out[{len(outputs.values)}];",
+        f"predict_all({', '.join([*arguments, 'out'])});",
+    ]
+    if not outputs.labels:
+        return _function("double predict", parameters, [*body, "return out[0];"])
+    labels = f"static const char *const labels[] = {{{', '.join(map(_string, outputs.labels))}}};"
+    body = [labels, *body, "return isnan(out[0]) ? NULL : labels[(int)out[0]];"]
+    remark = _comment("The likeliest label, whose place is out[0] above; or NULL.")
+    return f"{remark}\n" + _function("const char *predict", parameters, body)
+
+
+def _table(table: PerLevel, name: str, reading: Reading) -> list[str]:
+    rows = [
+        f"    {{{_string(spelled)}, {value!r}}},"
+        for label, value in table.values
+        for spelled in spellings([label], reading.keeps_case)
+    ]
+    head = f"static const struct lgo_level {name}[] = {{ {_comment(table.label)}"
+    return [head, *rows, "    {NULL, 0}};"]
 
 
 def _parameter(reading: Reading, name: str) -> str:
@@ -122,13 +180,13 @@ def _parameter(reading: Reading, name: str) -> str:
     return f"    {kind}{name} {_comment(reading.header + about)}"
 
 
-def _read(reading: Reading, name: str) -> list[str]:
+def _read(reading: Reading, name: str, is_compared: bool) -> list[str]:
     fill, lines = reading.fill, []
     if reading.column.kind == "category":
         if isinstance(fill, str):
             lines.append(f"if ({_among(name, reading.gaps)}) {name} = {_string(fill)};")
         known = _among(name, reading.labels, reading.keeps_case)
-        return [*lines, f"double known_{name} = {known} ? 1 : NAN;"]
+        return lines + [f"double known_{name} = {known} ? 1 : NAN;"] * is_compared
     lines += [f"if ({name} == {code!r}) {name} = NAN;" for code in reading.gap_codes]
     if reading.column.origin:
         lines.append(f"{name} = ({name} - ({reading.origin!r})) / {reading.column.unit.scale!r};")

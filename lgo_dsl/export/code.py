@@ -1,7 +1,7 @@
 """What every export to code shares: plain arithmetic, and its brackets."""
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from lgo_dsl.data.dataset import needed_by
@@ -16,14 +16,16 @@ from lgo_dsl.expression.tree import (
     Level,
     Number,
     Operator,
+    PerLevel,
     fold,
-    names_in,
     substitute,
+    walk,
 )
+from lgo_dsl.result.cards import risk_title
+from lgo_dsl.result.outputs import Outputs
 from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
 from lgo_dsl.result.wording import mean_of, shrinkage_text
-from lgo_dsl.spec import units_of
+from lgo_dsl.spec import Column, units_of
 
 SUM, PRODUCT, SIGN, ATOM = range(4)
 # C and spreadsheets call these as we do.
@@ -55,41 +57,58 @@ def _levels_joined(operator: Operator, arguments: list[Expression]) -> Expressio
 
 @dataclass(frozen=True)
 class Program:
-    """An equation as plain arithmetic: read some columns, derive others, compute the value."""
+    """A model as plain arithmetic: read some columns, derive others, compute the values."""
 
     read: dict[str, Reading]
     derived: dict[str, Expression]
-    value: Expression
+    values: dict[str, Expression]  # by the name of their column in `predict`
 
     @staticmethod
-    def of(equation: Expression, schema: Schema) -> "Program":
-        needed, units = needed_by(names_in(equation), schema.inputs), units_of(schema.inputs)
+    def of(outputs: Outputs) -> "Program":
+        schema = outputs.schema
+        needed, units = needed_by(outputs.names, schema.inputs), units_of(schema.inputs)
         return Program(
             {c.name: Reading.of(c, schema) for c in needed if c.definition is None},
             {c.name: lower(c.definition, units, c.unit) for c in needed if c.definition},
-            lower(equation, units, schema.target.unit),
+            {name: lower(value, units, unit) for name, (value, unit) in outputs.values.items()},
         )
+
+    @property
+    def value(self) -> Expression:
+        """The first."""
+        return next(iter(self.values.values()))
+
+    @property
+    def levels(self) -> list[Level]:
+        """The distinct leaves that read a category."""
+        nodes = (n for each in (*self.derived.values(), *self.values.values()) for n in walk(each))
+        return list(dict.fromkeys(node for node in nodes if isinstance(node, Level)))
+
+    @property
+    def tables(self) -> list[PerLevel]:
+        return [each for each in self.levels if isinstance(each, PerLevel)]
 
     def with_levels_joined(self) -> "Program":
         """With g == "a" or g == "b" as one leaf, whose labels `labels_of` gives."""
 
-        def joined(expression: Expression) -> Expression:
-            return fold(expression, lambda leaf: leaf, _levels_joined)
+        def joined(named: dict[str, Expression]) -> dict[str, Expression]:
+            return {n: fold(each, lambda leaf: leaf, _levels_joined) for n, each in named.items()}
 
-        derived = {name: joined(definition) for name, definition in self.derived.items()}
-        return Program(self.read, derived, joined(self.value))
+        return Program(self.read, joined(self.derived), joined(self.values))
 
     def inlined(self, change: Callable[[Expression], Expression] = lambda x: x) -> Expression:
         """The value in terms of the columns that are read, with each definition changed first."""
-        value = change(self.value)
-        for name, definition in reversed(self.derived.items()):
-            value = substitute(value, {name: change(definition)})
-        return value
+        definitions: dict[str, Expression] = {}
+        for name, definition in self.derived.items():
+            definitions[name] = substitute(change(definition), definitions)
+        return substitute(change(self.value), definitions)
 
-    def identifiers(self, prefix: str = "", reserved: Container[str] = ()) -> dict[str, str]:
+    def identifiers(
+        self, prefix: str = "", reserved: Container[str] = (), first: Iterable[str] = ()
+    ) -> dict[str, str]:
         """A name of ASCII letters and digits for each column, distinct even without its case."""
         names: dict[str, str] = {}
-        for original in (*self.read, *self.derived):
+        for original in dict.fromkeys((*first, *self.read, *self.derived)):
             name = prefix + re.sub(r"[^A-Za-z0-9]+", "_", original).strip("_")
             name = name if name[:1].isalpha() else f"x{name}"
             while name in reserved or name.lower() in map(str.lower, names.values()):
@@ -98,9 +117,19 @@ class Program:
         return names
 
 
-def title(equation: Equation, schema: Schema) -> str:
-    """What a program computes, for its comment."""
-    target, note = schema.target, shrinkage_text(equation)
+def titles(outputs: Outputs) -> list[str]:
+    """What a program computes, for its comments."""
+    first = outputs.targets[0]
+    lines = list(map(_title, outputs.equations, outputs.subjects))
+    if outputs.equations[0].link == "category":
+        lines.append(f"Those are against {first.levels[0]}.")
+    if first.horizon:
+        lines.append(f"The prediction is the {risk_title(first)}.")
+    return lines
+
+
+def _title(equation: Equation, target: Column) -> str:
+    note = shrinkage_text(equation)
     if equation.link:
         left, opening = mean_of(target.name, equation)
         return f"{left} = {opening}{equation.shown}{')' * bool(opening)}{note}"

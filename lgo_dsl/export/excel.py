@@ -1,7 +1,8 @@
 """A model as one spreadsheet formula for row 2, which finds its columns by the headers in row 1."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
@@ -12,10 +13,10 @@ from lgo_dsl.export.limits import IF, with_limits
 from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import number_text
-from lgo_dsl.expression.tree import Leaf, Level, Number, Operator
-from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, PerLevel
+from lgo_dsl.result.outputs import PREDICTION, Outputs
 from lgo_dsl.spec import is_time
+from lgo_dsl.units.unit import ONE
 
 MAX_LENGTH, MAX_DEPTH, MAX_STRING = 8192, 64, 255  # Excel's own limits
 _DAY, _YEAR_2000 = 86_400, 946_684_800  # in seconds, the year since 1970
@@ -30,18 +31,21 @@ _TEMPLATES = {
 }
 
 
-def excel_formula(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema).with_levels_joined()
-    limited, plain = program.inlined(with_limits), program.inlined()
+def excel_formula(outputs: Outputs) -> str:
+    program = Program.of(outputs).with_levels_joined()
+    parts, template = _parts(outputs)
+    limited, plain = ([p.inlined(with_limits) for p in parts], [p.inlined() for p in parts])
     # Each shorter form leaves some rare rows or sheets without predictions, and gives no wrong one.
-    for value, place, check in (
+    for values, place, check in (
         (limited, _place_despite_spaces, _check),
         (limited, _place, _check),
         (plain, _place, _check),
         (plain, _place, _brief_check),
     ):
         cells = {name: f"OFFSET($A2,0,{place(each)}-1)" for name, each in program.read.items()}
-        formula = write(value, partial(_leaf, program.read, cells), _function)
+        formula = template(
+            [write(x, partial(_leaf, program.read, cells), _function) for x in values]
+        )
         # A spreadsheet would read a blank as 0, and an unknown label as one that is not asked for.
         checks = ",".join(check(cells[name], each) for name, each in program.read.items())
         formula = f"=IF(AND({checks}),{formula},NA())" if checks else f"={formula}"
@@ -49,16 +53,46 @@ def excel_formula(equation: Equation, schema: Schema) -> str:
         depth = max(accumulate((sign == "(") - (sign == ")") for sign in bare))
         if len(formula) <= MAX_LENGTH and depth <= MAX_DEPTH:
             return formula + "\n"
+    is_fixed = program.tables or len(outputs.equations) > 1
+    remedy = "choose another format" if is_fixed else "choose a smaller equation with --size"
     raise InputError(
         f"this formula has {len(formula):,} characters and {depth} levels, and Excel takes "
-        f"{MAX_LENGTH:,} and {MAX_DEPTH}; choose a smaller equation with --size"
+        f"{MAX_LENGTH:,} and {MAX_DEPTH}; {remedy}"
     )
+
+
+def _parts(outputs: Outputs) -> tuple[list[Program], Callable[[list[str]], str]]:
+    """What the formula is made of, and how. It can name no step, so each is used sparingly."""
+
+    def program(value: Expression) -> Program:
+        return Program.of(replace(outputs, values={PREDICTION: (value, ONE)})).with_levels_joined()
+
+    trees, levels = [each.tree for each in outputs.equations], outputs.schema.target.levels
+    if not outputs.labels and outputs.equations[0].link != "category":
+        return [Program.of(outputs).with_levels_joined()], lambda parts: parts[0]
+    if not outputs.labels:  # A probability, against the label's own log-odds: no overflow matters.
+        odds = [Number(0.0), *trees]
+        own = odds.pop([f"p_{label}" for label in levels].index(next(iter(outputs.values))))
+        gaps = [program(op.MIN(op.SUBTRACT(each, own), Number(700.0))) for each in odds]
+        return gaps, lambda parts: f"1/(1+{'+'.join(f'EXP(MAX({x},-700))' for x in parts)})"
+
+    def likeliest(parts: list[str]) -> str:
+        if outputs.cuts:
+            place = f"1+SUMPRODUCT(--(({parts[0]})>{{{','.join(map(_number, outputs.cuts))}}}))"
+        else:
+            places, odds = ",".join(map(str, range(1, len(levels) + 1))), ",".join(["0", *parts])
+            place = f"SUMPRODUCT(MATCH(MAX({odds}),CHOOSE({{{places}}},{odds}),0))"
+        return f"CHOOSE({place},{','.join(map(_string, levels))})"
+
+    return list(map(program, trees)), likeliest
 
 
 def _leaf(readings: Mapping[str, Reading], cells: Mapping[str, str], node: Leaf) -> str:
     if isinstance(node, Number):
         return _number(node.value)
     reading, cell = readings[node.name], cells[node.name]
+    if isinstance(node, PerLevel):
+        return _lookup(cell, dict(node.values), reading)
     if isinstance(node, Level):
         labels = labels_of(node)
         return f"IF({_holds(cell, labels, reading.fill in labels, reading)},1,0)"
@@ -210,16 +244,35 @@ def _holds(cell: str, labels: Sequence[str], if_missing: bool, reading: Reading)
 
 
 def _among(cell: str, labels: Sequence[str], reading: Reading, keep_case: bool = False) -> str:
+    return f"OR({_matches(cell, _forms(labels, keep_case), reading, keep_case)})"
+
+
+def _lookup(cell: str, values: Mapping[str, float], reading: Reading) -> str:
+    """MATCH would take a * in a label for a wildcard, so it looks for the comparison that holds."""
+    keep_case = reading.keeps_case
+    table = {form: x for label, x in values.items() for form in _forms([label], keep_case)}
+    place = f"SUMPRODUCT(MATCH(1,--({_matches(cell, table, reading, keep_case)}),0))"
+    value = f"INDEX({{{','.join(map(_number, table.values()))}}},1,{place})"
+    if not isinstance(reading.fill, str):
+        return value
+    fill = _number(values[reading.fill]) if reading.fill in values else "NA()"
+    return f"IF({_among(cell, reading.gaps, reading)},{fill},{value})"
+
+
+def _forms(labels: Sequence[str], keep_case: bool) -> list[str]:
+    stored_as_text = [f"{each}.0" for each in labels if re.fullmatch("-?[0-9]+", each)]
+    forms = spellings([*labels, *stored_as_text], keep_case)
+    return forms if keep_case else list(dict.fromkeys(map(str.lower, forms)))
+
+
+def _matches(cell: str, forms: Iterable[str], reading: Reading, keep_case: bool) -> str:
+    """For each form, whether the cell has it."""
     label = cell
     for space in ("CHAR(9)", "CHAR(10)", '"\u00a0"'):
         label = f'SUBSTITUTE({label},{space}," ")'
     label = f"TRIM(CLEAN({label}))"
     label = label if reading.fill is None else f'IFERROR({label},"")'  # #N/A is a gap.
-    stored_as_text = [f"{each}.0" for each in labels if re.fullmatch("-?[0-9]+", each)]
-    forms = spellings([*labels, *stored_as_text], keep_case)
-    if keep_case:
-        return f"OR(EXACT({label},{_array(forms)}))"
-    return f"OR(LOWER({label})={_array(dict.fromkeys(map(str.lower, forms)))})"
+    return f"EXACT({label},{_array(forms)})" if keep_case else f"LOWER({label})={_array(forms)}"
 
 
 def _array(labels: Iterable[str]) -> str:

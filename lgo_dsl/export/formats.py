@@ -1,7 +1,6 @@
 """The formats of `lgo-dsl export`."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import TypeVar
 
 from lgo_dsl.errors import InputError, suggest
@@ -13,38 +12,45 @@ from lgo_dsl.export.rules import rules_yaml
 from lgo_dsl.export.sql import sql_query
 from lgo_dsl.export.sql_dialects import DIALECTS
 from lgo_dsl.export.symbolic import sympy_text
+from lgo_dsl.result.outputs import Outputs, outputs_of
 from lgo_dsl.result.records import Equation, FittedModel, Result
-from lgo_dsl.result.schema import Schema
 
 _Choice = TypeVar("_Choice")
-_Format = Callable[[Result, FittedModel, Equation], str]
-
-
-def _of_equation(write: Callable[[Equation, Schema], str]) -> _Format:
-    return lambda result, _, equation: write(equation, result.schema)
-
-
-FORMATS: dict[str, _Format] = {
+# These tell of the model. The others compute what `predict` does.
+_DOCUMENTS: dict[str, Callable[[Result, FittedModel, Equation], str]] = {
     "latex": model_latex,
-    "sympy": _of_equation(sympy_text),
-    "python": _of_equation(python_module),
-    "c": _of_equation(c_function),
-    "sql": _of_equation(sql_query),
-    "excel": _of_equation(excel_formula),
     "rules": rules_yaml,
 }
+_OF_ONE_COLUMN: dict[str, Callable[[Outputs], str]] = {"sympy": sympy_text, "excel": excel_formula}
+_PROGRAMS: dict[str, Callable[[Outputs], str]] = {
+    "python": python_module,
+    "c": c_function,
+    "sql": sql_query,
+}
+FORMATS = dict.fromkeys(("latex", "sympy", "python", "c", "sql", "excel", "rules"))
 
 
 def export(
-    result: Result, model: str | None, size: int | None, name: str, dialect: str | None = None
+    result: Result,
+    model: str | None,
+    size: int | None,
+    name: str,
+    dialect: str | None = None,
+    column: str | None = None,
 ) -> str:
-    write = _chosen("format", name, FORMATS)
-    if dialect is not None:
-        if name != "sql":
-            raise InputError(f"only the format sql has dialects, and this is {name}")
-        write = _of_equation(partial(sql_query, dialect=_chosen("dialect", dialect, DIALECTS)))
-    fitted = result.model(model)
-    return write(result, fitted, fitted.of_size(size))
+    _chosen("format", name, FORMATS)
+    if dialect is not None and name != "sql":
+        raise InputError(f"only the format sql has dialects, and this is {name}")
+    if column is not None and name not in _OF_ONE_COLUMN:
+        raise InputError(f"only the formats sympy and excel are of one column, and this is {name}")
+    database = None if dialect is None else _chosen("dialect", dialect, DIALECTS)
+    equations = (fitted := result.model(model)).system(size)
+    if name in _DOCUMENTS:
+        return _DOCUMENTS[name](result, fitted, equations[0])
+    outputs = outputs_of(equations, result.schema)
+    if name in _OF_ONE_COLUMN:
+        return _OF_ONE_COLUMN[name](outputs.only(column))
+    return sql_query(outputs, database) if database else _PROGRAMS[name](outputs)
 
 
 def _chosen(what: str, name: str, choices: Mapping[str, _Choice]) -> _Choice:

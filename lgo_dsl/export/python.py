@@ -3,13 +3,14 @@
 import builtins
 import keyword
 import re
+from collections.abc import Iterable, Mapping
 
-from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, title, write
-from lgo_dsl.export.reading import NUMERAL, Reading
+from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, titles, write
+from lgo_dsl.export.python_helpers import HELPERS
+from lgo_dsl.export.reading import Reading
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Expression, Leaf, Level, Number
-from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, PerLevel
+from lgo_dsl.result.outputs import PREDICTION, Outputs
 
 _NAMES = {op.MIN: "minimum", op.MAX: "maximum"}
 _SAME_NAME = (op.SQRT, op.ABS, op.EXP, op.LOG, op.SIN, op.COS, op.TAN, op.SINH, op.COSH, op.TANH)
@@ -21,126 +22,97 @@ _TEMPLATES = {
     op.POWER: "_power({}, {})",
     op.SIGMOID: "_sigmoid({})",
 }
-_HELPERS = {
-    "_test": '''
-def _test(x, relation, y):
-    """1 or 0, and NaN where a side is NaN."""
-    holds = {">": x > y, ">=": x >= y, "<": x < y, "<=": x <= y, "==": x == y, "!=": x != y}
-    return np.where(np.isnan(x) | np.isnan(y), np.nan, holds[relation])
-''',
-    "_sigmoid": """
-def _sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-""",
-    "_power": """
-def _power(x, y):
-    return np.where(np.isnan(x) | np.isnan(y), np.nan, np.power(x, y))
-""",
-    "_numbers": f'''
-def _numbers(cells, missing, codes, fill):
-    """A gap takes the fill. Text that is neither a gap nor a number is NaN."""
-    values = np.asarray(cells)
-    if values.dtype.kind in "biuf":
-        # Through its digits, a 4-byte 1.2 stays 1.2.
-        is_short = values.dtype.kind == "f" and values.itemsize < 8
-        values = (values.astype(str) if is_short else values).astype(float)
-        gaps = np.isnan(values)
-    else:
-        numeral = re.compile("{NUMERAL}")
-        cells = [_text(cell) for cell in cells]
-        values = np.array([cell if numeral.fullmatch(cell) else "nan" for cell in cells], float)
-        gaps = np.array([cell.casefold() in missing for cell in cells], bool)
-    return _finite(np.where(gaps | np.isin(values, codes), fill, values))
-''',
-    "_digits": f'''
-def _digits(cell, decimal, separators, wrappings):
-    """The number in text such as 12,5, $1,200 or 12 mg; None for a gap, or else the cell."""
-    for before, after, factor, shift in wrappings if isinstance(cell, str) else ():
-        if (text := _text(cell)).startswith(before) and text.endswith(after):
-            digits = text[len(before) : len(text) - len(after)].strip()
-            for sign in separators:
-                digits = re.sub(re.escape(sign) + "(?=[0-9]{{3}}(?![0-9]))", "", digits)
-            if re.fullmatch("{NUMERAL}", digits := digits.replace(decimal, ".")):
-                return None if factor is None else float(digits) * factor + shift
-    return cell
-''',
-    "_clock": r'''
-def _clock(cell, seconds):
-    """A time such as 8:30, 1:05:20 or 4:35.2, in units of so many seconds; or else the cell."""
-    days, clock = r"(?:(-?\d+) days?,? ?\+?)?", r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?([ap]m)?"
-    if not (found := re.fullmatch(days + clock, _text(cell).lower())):
-        return cell
-    day, *fields, part, half = found.groups("")
-    h, m, s = (int(each or 0) for each in (["", *fields[:2]] if part and not fields[2] else fields))
-    h = h % 12 + 12 * (half == "pm") if half else h
-    whole = 86400 * int(day or 0) + 3600 * h + 60 * m + s
-    return (whole + float(part.replace(",", ".") or 0)) / seconds
-''',
-    "_elapsed": r'''
-def _elapsed(cell, missing, origin, seconds, order):
-    """A date as the time since the origin, in units of so many seconds; None for a gap."""
-    if (text := _text(cell)).casefold() in (*missing, "nat"):
-        return None
-    if found := re.fullmatch(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4})(.*)", text):
-        first, mark, second, year, clock = found.groups()
-        orders = {"dmy": (first, second), "mdy": (second, first)}
-        day, month = orders.get("dmy" if mark == "." else order, ("", ""))
-        text = f"{year}-{month:0>2}-{day:0>2}{clock}"
-    try:
-        instant = datetime.fromisoformat(text)
-    except ValueError:
-        return "no date"
-    instant = instant.replace(tzinfo=None) - (instant.utcoffset() or timedelta())
-    return (instant - datetime.fromisoformat(origin)).total_seconds() / seconds
-''',
-    "_binary": """
-def _binary(labels, truth, otherwise):
-    return np.array([truth.get(label, otherwise) for label in labels], float)
-""",
-    "_is": '''
-def _is(labels, wanted, known):
-    """1 or 0, and NaN for a label that is missing or was not in the data."""
-    return np.where(np.isin(labels, known), np.isin(labels, wanted), np.nan)
-''',
-    "_labels": '''
-def _labels(values, missing, keep_case=False):
-    """One spelling for each label, so that 1, 1.0 and "1" are the same; "" where it is missing."""
-    labels = [re.sub(r"^(-?[0-9]+)[.,]0+$", r"\\1", _text(value)) for value in values]
-    labels = ["" if label.casefold() in missing else label for label in labels]
-    return np.array([label if keep_case else label.casefold() for label in labels], dtype=str)
-''',
-    "_column": '''
-def _column(columns, *headers):
-    """By a header as it stands, or else whatever its case and spaces."""
-    try:
-        return columns[headers[0]]
-    except KeyError:
-        keys = {_text(header).casefold() for header in headers}
-        found = [header for header in columns if _text(header).casefold() in keys]
-        if len(found) != 1:
-            raise
-        return columns[found[0]]
-''',
-    "_text": """
-def _text(cell):
-    return "" if cell is None else normalize("NFC", " ".join(str(cell).split()))
-""",
-    "_finite": """
-def _finite(x):
-    return np.where(np.isfinite(x), x, np.nan)
-""",
-}
 _RESERVED = {"np", "re", "normalize", "columns", "predict", "datetime", "timedelta"}
 _RESERVED |= {*dir(builtins), *keyword.kwlist}
 
 
-def python_module(equation: Equation, schema: Schema) -> str:
-    program = Program.of(equation.prediction, schema).with_levels_joined()
+def python_module(outputs: Outputs) -> str:
+    program = Program.of(outputs).with_levels_joined()
+    text = _predict(program, outputs) + (_rhs(program, outputs) if outputs.targets[0].rate else "")
+    for table, name in _table_names(program).items():
+        reading = program.read[table.name]
+        rows = "".join(f"    {_spelled(label, reading)!a}: {x!r},\n" for label, x in table.values)
+        text += f"\n\n# {one_line(table.label)}\n{name} = {{\n{rows}}}\n"
+    for name, helper in HELPERS.items():
+        text += "\n" + helper if re.search(rf"\b{name}\(", text) else ""
+    dates = "from datetime import datetime, timedelta\n" if "_elapsed(" in text else ""
+    imports = f"import re\n{dates}from unicodedata import normalize\n\n" if program.read else ""
+    comments = "".join(f"# {one_line(each)}\n" for each in titles(outputs))
+    return (
+        f'"""A model exported by lgo-dsl."""\n\n{imports}import numpy as np\n\n\n{comments}{text}'
+    )
+
+
+def _function(signature: str, about: str, body: Iterable[str]) -> str:
+    return f'def {signature}:\n    """{about}"""\n' + "".join(f"    {line}\n" for line in body)
+
+
+def _predict(program: Program, outputs: Outputs) -> str:
     names = program.identifiers(reserved=_RESERVED)
+    body = [line for name, reading in program.read.items() for line in _read(reading, names[name])]
+    nothing = "None" if outputs.labels else "NaN"
+    about = f"From a mapping of headers to arrays; {nothing} where a row has no prediction."
+    zeros = "np.zeros(len(columns[next(iter(columns))]))"
+    if len(program.values) == 1:
+        body += _arithmetic(program, names, {"_value": program.value})
+        return _function("predict(columns)", about, [*body, f"return _finite(_value + {zeros})"])
+    values = {f"_all[{column!a}]": value for column, value in program.values.items()}
+    body += ["_all = {}", *_arithmetic(program, names, values)]
+    body.append(f"_all = {{name: _finite(x + {zeros}) for name, x in _all.items()}}")
+    if outputs.labels:
+        body.append(f"_places = np.nan_to_num(_all[{PREDICTION!r}], nan=-1).astype(int)")
+        body.append(
+            f"_all[{PREDICTION!r}] = np.array({[*outputs.labels, None]!a}, object)[_places]"
+        )
+    first = _function("predict(columns)", about, [f"return predict_all(columns)[{PREDICTION!r}]"])
+    about = "The prediction and the further columns of lgo-dsl predict, by name."
+    return f"{first}\n\n" + _function("predict_all(columns)", about, [*body, "return _all"])
+
+
+def _rhs(program: Program, outputs: Outputs) -> str:
+    """It computes on the solver's own numbers, none of which is a code for a gap."""
+    states, (time, *_) = zip(*(each.rate for each in outputs.targets if each.rate), strict=True)
+    names = program.identifiers(reserved={*_RESERVED, "t", "state"}, first=states) | {time: "t"}
+    driving = {n: each for n, each in program.read.items() if n not in (*states, time)}
+    known = {column.name: column for column in outputs.schema.inputs}
+
+    def remark(name: str) -> str:
+        unit = known[name].unit
+        return f"  # {one_line(name + f' [{unit}]' * bool(unit.factors))}"
+
+    body = [f"t = np.float64(t){remark(time)}"]
+    body += [f"{names[n]} = np.asarray(state[{i}], float){remark(n)}" for i, n in enumerate(states)]
+    for name, reading in driving.items():
+        now = "{0}(t) if callable({0}) else {0}".format(names[name])
+        value = f"np.asarray({now}, float)"
+        if reading.column.kind == "category":
+            value = f"_labels([{now}], {reading.gaps!a}{', True' * reading.keeps_case})"
+        body.append(f"{names[name]} = {value}{remark(name)}")
+    rates = {f"_rate{i}": x for i, x in enumerate([*program.values.values()][-len(states) :])}
+    body += _arithmetic(program, names, rates)
+    spread = f"np.broadcast_arrays({names[states[0]]}, {', '.join(rates)})[1:]"
+    about = "The rates, for scipy's solve_ivp."
+    about += " Each further input is a value or a function of t." * bool(driving)
+    signature = ", ".join(["t", "state", *map(names.__getitem__, driving)])
+    body.append(f"return np.reshape({spread}, np.shape(state))")
+    return "\n\n" + _function(f"rhs({signature})", about, body)
+
+
+def _table_names(program: Program) -> dict[PerLevel, str]:
+    return {table: f"_LEVELS_{number}" for number, table in enumerate(program.tables, 1)}
+
+
+def _arithmetic(
+    program: Program, names: Mapping[str, str], values: Mapping[str, Expression]
+) -> list[str]:
+    """Lines that derive the columns, and then assign the `values`."""
+    tables = _table_names(program)
 
     def leaf(node: Leaf) -> str:
         if isinstance(node, Number):
             return repr(float(node.value))
+        if isinstance(node, PerLevel):
+            return f"_lookup({names[node.name]}, {tables[node]})"
         if isinstance(node, Level):
             reading = program.read[node.name]
             known = [_spelled(label, reading) for label in reading.labels]
@@ -151,25 +123,11 @@ def python_module(equation: Equation, schema: Schema) -> str:
     def code(expression: Expression) -> str:
         return write(expression, leaf, from_templates(_TEMPLATES, "Python"))
 
-    body = [line for name, reading in program.read.items() for line in _read(reading, names[name])]
-    body.append('with np.errstate(all="ignore"):')
-    body += [f"    {names[n]} = _finite({code(value)})" for n, value in program.derived.items()]
-    first, *others = terms(program.value)
-    body.append(f"    _value = {code(first)}")
-    body += [f"    _value = _value + ({code(term)})" for term in others]
-    body.append("return _finite(_value + np.zeros(len(columns[next(iter(columns))])))")
-    text = "\n".join(f"    {line}" for line in body) + "\n"
-    for name, helper in _HELPERS.items():
-        text += "\n" + helper if re.search(rf"\b{name}\(", text) else ""
-    dates = "from datetime import datetime, timedelta\n" if "_elapsed(" in text else ""
-    imports = f"import re\n{dates}from unicodedata import normalize\n\n" if program.read else ""
-    return (
-        f'"""A model exported by lgo-dsl."""\n\n{imports}import numpy as np\n\n\n'
-        f"# {one_line(title(equation, schema))}\n"
-        "def predict(columns):\n"
-        '    """From a mapping of headers to arrays; NaN where a row has no prediction."""\n'
-        f"{text}"
-    )
+    lines = [f"{names[name]} = _finite({code(value)})" for name, value in program.derived.items()]
+    for name, value in values.items():
+        first, *others = terms(value)
+        lines += [f"{name} = {code(first)}", *(f"{name} = {name} + ({code(x)})" for x in others)]
+    return ['with np.errstate(all="ignore"):', *(f"    {line}" for line in lines)]
 
 
 def _spelled(label: str, reading: Reading) -> str:

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lgo_dsl.data.cells import TRUTH
 from lgo_dsl.data.notation import NumberNotation
-from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, title, write
+from lgo_dsl.export.code import Program, from_templates, labels_of, one_line, terms, titles, write
 from lgo_dsl.export.reading import Reading, spellings
 from lgo_dsl.export.sql_dialects import (
     DIALECTS,
@@ -21,9 +21,17 @@ from lgo_dsl.export.sql_dialects import (
 from lgo_dsl.export.sql_numbers import written_number
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
-from lgo_dsl.expression.tree import Expression, Leaf, Level, Number, Operator, Variable, fold
-from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.expression.tree import (
+    Expression,
+    Leaf,
+    Level,
+    Number,
+    Operator,
+    PerLevel,
+    Variable,
+    fold,
+)
+from lgo_dsl.result.outputs import PREDICTION, Outputs
 
 TABLE = "data"
 _MAX_DEPTH = 6  # of one expression: SQLite's parser may hold only 100 pending tokens
@@ -41,8 +49,8 @@ class _Subquery(NamedTuple):
 _TABLE_ROW = _Subquery(Variable(TABLE))  # what the first step reads
 
 
-def sql_query(equation: Equation, schema: Schema, dialect: SqlDialect = DIALECTS["sqlite"]) -> str:
-    program = Program.of(equation.prediction, schema).with_levels_joined()
+def sql_query(outputs: Outputs, dialect: SqlDialect = DIALECTS["sqlite"]) -> str:
+    program = Program.of(outputs).with_levels_joined()
     query = _Query(program, dialect)
     names = {each.header: _table_name(each, dialect) for each in program.read.values()}
     remarks = [
@@ -53,9 +61,9 @@ def sql_query(equation: Equation, schema: Schema, dialect: SqlDialect = DIALECTS
             for header, name in names.items()
             if name != header
         ),
-        title(equation, schema),
+        *titles(outputs),
     ]
-    return "".join(f"-- {one_line(remark)}\n" for remark in remarks) + query.text()
+    return "".join(f"-- {one_line(remark)}\n" for remark in remarks) + query.text(outputs.labels)
 
 
 class _Query:
@@ -69,28 +77,36 @@ class _Query:
         self._inputs = {name: self._read(reading) for name, reading in program.read.items()}
         for name, definition in program.derived.items():
             self._inputs[name] = self._finite(self._part(definition))
-        self._value = self._part(program.value, whole=True)
+        self._values = {name: self._total(value) for name, value in program.values.items()}
 
-    def text(self) -> str:
-        added = "\n      + ".join(f"({self._code(each)})" for each in terms(self._value.expression))
-        total = self._name(self._dialect.defined.format(added), self._value)
-        value = self._without_infinity(self._code(total.expression))
-        # A subquery for each row leaves the table's own columns in reach. OFFSET keeps the
-        # planner from pasting a step into the next, which could double the query at each.
-        per_row = self._dialect.keeps_order_in_subqueries
-        source, ending = ("", " LIMIT 1 OFFSET 0") if per_row else (TABLE, "")
+    def text(self, labels: Sequence[str]) -> str:
+        values = dict(self._values)
+        if labels:
+            cases = " ".join(f"WHEN {at} THEN {sql_string(x)}" for at, x in enumerate(labels))
+            values[PREDICTION] = f"CASE ({values[PREDICTION]}) {cases} END"
+        # A subquery for each row leaves the table's own columns in reach, but gives one value.
+        per_row = self._dialect.keeps_order_in_subqueries and len(values) == 1
+        # OFFSET keeps the planner from pasting a step into the next, which could double the query.
+        source, ending = ("", " LIMIT 1 OFFSET 0") if per_row else (TABLE, self._dialect.all_rows)
         clauses = []
         for number, columns in sorted(self._steps.items()):
             listed = ",\n      ".join(["*", *columns] if source else columns)
             origin = f"\n    FROM {source}" if source else ""
             source = f"step_{number}"
             clauses.append(f"  {source} AS (SELECT {listed}{origin}{ending})")
-        steps = "WITH\n" + ",\n".join(clauses)
+        steps, first = "WITH\n" + ",\n".join(clauses), values.pop(PREDICTION)
         if per_row:
             return (
-                f"SELECT ({steps}\n  SELECT {value} FROM {source}\n) AS prediction\nFROM {TABLE};\n"
+                f"SELECT ({steps}\n  SELECT {first} FROM {source}\n) AS prediction\nFROM {TABLE};\n"
             )
-        return f"{steps}\nSELECT {value} AS prediction\nFROM {source} AS {TABLE};\n"
+        others = "".join(f",\n  {value} AS {_quoted(name)}" for name, value in values.items())
+        return f"{steps}\nSELECT {first} AS prediction{others}\nFROM {source} AS {TABLE};\n"
+
+    def _total(self, expression: Expression) -> str:
+        part = self._part(expression, whole=True)
+        added = "\n      + ".join(f"({self._code(each)})" for each in terms(part.expression))
+        total = self._name(self._dialect.defined.format(added), part)
+        return self._without_infinity(self._code(total.expression))
 
     def _name(self, code: str, of: _Subquery) -> _Subquery:
         """The code as a column of the step after those that it reads."""
@@ -126,8 +142,16 @@ class _Query:
         part = self._inputs[node.name]
         if not isinstance(node, Level):
             return part
-        column = self._code(part.expression)
-        holds = _among(column, labels_of(node), self._readings[node.name].keeps_case)
+        column, keeps_case = self._code(part.expression), self._readings[node.name].keeps_case
+        if isinstance(node, PerLevel):
+            cases = "".join(
+                f"\n        WHEN {sql_string(spelled)} THEN {self._literal(value)}"
+                for label, value in node.values
+                for spelled in spellings([label], keeps_case)
+            )
+            label = column if keeps_case else f"lower({column})"
+            return self._name(f"CAST(CASE {label}{cases} END AS DOUBLE PRECISION)", part)
+        holds = _among(column, labels_of(node), keeps_case)
         return self._name(self._dialect.from_truth.format(holds), part)
 
     def _call(self, operator: Operator, parts: list[_Subquery]) -> _Subquery:
@@ -172,7 +196,7 @@ class _Query:
     def _read(self, reading: Reading) -> _Subquery:
         # Without the table's name, SQLite would take the name of an absent column for a string.
         name = _table_name(reading, self._dialect)
-        cell = f'{TABLE}."' + name.replace('"', '""') + '"'
+        cell = f"{TABLE}.{_quoted(name)}"
         if self._dialect.trims_headers and name != name.strip():
             cell = "COLUMNS({})".format(sql_string(rf"^\s*\Q{name.strip()}\E\s*$"))
         read = self._number if reading.column.kind == "number" else self._labelled
@@ -227,6 +251,10 @@ class _Query:
             known = "1 = 1" if reading.truth is None else known
         is_gap, fill = _among(label, reading.gaps), self._literal(reading.fill)
         return self._name(f"CASE WHEN {is_gap} THEN {fill} WHEN {known} THEN {value} END", part)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _table_name(reading: Reading, dialect: SqlDialect) -> str:

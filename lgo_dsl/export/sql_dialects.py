@@ -38,6 +38,7 @@ class SqlDialect:
     twin: Callable[[str, int], str]  # a header's name, after so many that differ by case alone
     has_range_errors: bool = False  # whether an overflow or an underflow stops the query
     keeps_order_in_subqueries: bool = True
+    all_rows: str = ""  # a limit that leaves none out, where the planner needs one
     trims_headers: bool = False  # whether some of its loaders do
 
     @property
@@ -136,6 +137,7 @@ DIALECTS = {
         "THEN round((julianday({0}) - julianday('1970-01-01')) * 86400, 3) END",
         is_boolean=None,
         twin=lambda header, earlier: header + "_" * earlier,
+        all_rows=" LIMIT -1 OFFSET 0",
     ),
     "postgres": SqlDialect(
         "PostgreSQL",
@@ -152,6 +154,7 @@ DIALECTS = {
         is_boolean="pg_typeof({0})::text = 'boolean'",
         twin=lambda header, _: header,
         has_range_errors=True,
+        all_rows=" OFFSET 0",
     ),
     "duckdb": SqlDialect(
         "DuckDB",

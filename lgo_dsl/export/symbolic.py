@@ -9,9 +9,8 @@ import sympy
 from lgo_dsl.export.code import Program, write
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.text import number_text, text
-from lgo_dsl.expression.tree import Leaf, Level, Number, Operator
-from lgo_dsl.result.records import Equation
-from lgo_dsl.result.schema import Schema
+from lgo_dsl.expression.tree import Leaf, Level, Number, Operator, PerLevel
+from lgo_dsl.result.outputs import Outputs, is_numeral
 
 # Written out, because SymPy would multiply a steepness into its threshold.
 _TEMPLATES = {
@@ -32,9 +31,9 @@ _OF_STEPS = {
 }
 
 
-def sympy_text(equation: Equation, schema: Schema) -> str:
+def sympy_text(outputs: Outputs) -> str:
     """Its symbols are the inputs' names, each standing for the column's number in its own unit."""
-    return write(Program.of(equation.prediction, schema).inlined(), _leaf, _function) + "\n"
+    return write(Program.of(outputs.without_text()).inlined(), _leaf, _function) + "\n"
 
 
 def _leaf(node: Leaf) -> str:
@@ -42,7 +41,10 @@ def _leaf(node: Leaf) -> str:
         return (
             "pi" if node.name == "pi" and node.value == float(sympy.pi) else number_text(node.value)
         )
-    if isinstance(node, Level) and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", node.label):
+    if isinstance(node, PerLevel):  # Python's parser recurses on a long chain of +.
+        own = (f"{number_text(x)} * {_leaf(Level(node.name, label))}" for label, x in node.values)
+        return f"Add({', '.join(own)})"
+    if isinstance(node, Level) and is_numeral(node.label):
         return _TEMPLATES[op.EQUAL].format(_symbol(node.name), node.label)
     # SymPy has no text to compare, so a symbol named grade == "L" stands for that 1 or 0.
     return _symbol(text(node) if isinstance(node, Level) else node.name)

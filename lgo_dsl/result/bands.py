@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import gammaincinv, ndtri, stdtrit
 
 from lgo_dsl.audit.wald import propagated
+from lgo_dsl.errors import InputError
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.lowering import evaluate, lower
@@ -19,6 +20,7 @@ from lgo_dsl.expression.tree import (
     PerLevel,
     Role,
     Variable,
+    has_levels,
     map_leaves,
 )
 from lgo_dsl.fit.system import with_values
@@ -26,6 +28,22 @@ from lgo_dsl.result.records import Equation
 from lgo_dsl.units.unit import ONE, Unit
 
 TAILS = np.array([[0.025], [0.975]])
+
+
+def require_band(equation: Equation) -> None:
+    if equation.link in ("ordinal", "category"):
+        raise InputError("a label has no interval; the columns p_LABEL say how sure each is")
+    if equation.form is None:
+        raise InputError(
+            "an interval needs the covariance of the fitted numbers, which is saved for the "
+            "delivered equation alone, and was not by earlier releases; fit the spec again, "
+            "and leave out --size"
+        )
+    if equation.params and not equation.covariance:
+        count = len(equation.params)
+        raise InputError(f"an interval needs a covariance, and these {count:,} params have none")
+    if equation.intercepts and has_levels(equation.form):
+        raise InputError("an interval needs the error of the baseline, which `per` does not give")
 
 
 @np.errstate(all="ignore")
@@ -95,7 +113,7 @@ def new_observations(
     equation: Equation, means: Floats, errors: Floats, sigmas: Floats | None
 ) -> Floats:
     """(2, rows). `errors` are those of the equation's own values."""
-    dispersion, quantiles = equation.dispersion or 0.0, stdtrit(equation.freedom or np.inf, TAILS)
+    dispersion, quantiles = _dispersion(equation), stdtrit(equation.freedom or np.inf, TAILS)
     if equation.link == "log":
         from scipy.stats import nbinom  # It loads slowly.
 
@@ -105,3 +123,11 @@ def new_observations(
         shape = 1 / ((dispersion + (errors / means) ** 2) * (quantiles / ndtri(TAILS)) ** 2)
         return np.sort(means * gammaincinv(shape, TAILS) / shape, axis=0)
     return means + quantiles * np.sqrt((dispersion if sigmas is None else sigmas**2) + errors**2)
+
+
+def _dispersion(equation: Equation) -> float:
+    """A formula with nothing to fit has only its scores to go by."""
+    if equation.dispersion is not None or equation.errors == "poisson":
+        return equation.dispersion or 0.0
+    is_plain = equation.errors in ("constant", "robust") and not equation.params
+    return getattr(equation.fit, "rmse", np.nan) ** 2 if is_plain else np.nan

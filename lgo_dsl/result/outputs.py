@@ -1,10 +1,13 @@
 """What `predict` and every export compute from a model's equations, as plain expressions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
+from lgo_dsl.errors import InputError, suggest
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.tree import ANONYMOUS, Expression, Number, Variable, names_in
 from lgo_dsl.families.ordinal import Ordinal
@@ -22,14 +25,49 @@ class Outputs:
     values: dict[str, tuple[Expression, Unit]]  # by the name of their column, the prediction first
     equations: tuple[Equation, ...]
     labels: tuple[str, ...] = ()  # which the prediction counts from 0, if it is a label
-    predictors: tuple[Variable, ...] = ()  # the equations, in that case
-    cuts: tuple[
-        float, ...
-    ] = ()  # of the one equation of ordered levels: where the likeliest changes
+    passed: tuple[Expression, ...] = ()  # whether it lies beyond each label but the last
+    cuts: tuple[float, ...] = ()  # of ordered levels: where on the equation the likeliest changes
 
     @property
     def names(self) -> list[str]:
         return [name for value, _ in self.values.values() for name in names_in(value)]
+
+    @property
+    def targets(self) -> tuple[Column, ...]:
+        return self.schema.targets or (self.schema.target,)
+
+    @property
+    def subjects(self) -> tuple[Column, ...]:
+        """What each equation is of: a target, or a label."""
+        is_category = self.equations[0].link == "category"
+        return tuple(map(Column, self.schema.target.levels[1:])) if is_category else self.targets
+
+    def only(self, column: str | None) -> "Outputs":
+        """With one column, by default the prediction."""
+        if (column := PREDICTION if column is None else column) not in self.values:
+            hint = suggest(column, self.values, f"it has: {', '.join(self.values)}")
+            raise InputError(f"this model has no column '{column}'; {hint}")
+        labels = self.labels if column == PREDICTION else ()
+        return replace(self, values={column: self.values[column]}, labels=labels)
+
+    def without_text(self) -> "Outputs":
+        """With a predicted label as its code."""
+        if not self.labels:
+            return self
+        codes = list(codes_of(self.labels).values())
+        rises = (Number(high - low) for low, high in pairwise(codes))
+        code = op.total(Number(codes[0]), *map(op.MULTIPLY, rises, self.passed))
+        return replace(self, values=self.values | {PREDICTION: (code, ONE)}, labels=())
+
+
+def is_numeral(label: str) -> bool:
+    return bool(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", label))
+
+
+def codes_of(labels: Sequence[str]) -> dict[str, float]:
+    """Where there is no text, numerals stand for themselves, and other labels for their place."""
+    are_numerals = all(map(is_numeral, labels))
+    return {label: float(label if are_numerals else place) for place, label in enumerate(labels)}
 
 
 def outputs_of(equations: Sequence[Equation], schema: Schema) -> Outputs:
@@ -44,7 +82,7 @@ def outputs_of(equations: Sequence[Equation], schema: Schema) -> Outputs:
         for equation, target in zip(equations, schema.targets, strict=False):
             values[f"{PREDICTION}_{target.name}"] = equation.prediction, target.unit
         return Outputs(schema, values, tuple(equations))
-    predictors = tuple(let(f"eta{n}", each.tree) for n, each in enumerate(equations, 1))
+    predictors = [let(f"eta{n}", each.tree) for n, each in enumerate(equations, 1)]
     cuts: tuple[float, ...] = ()
     if first.link == "ordinal":
         cuts = _likeliest_cuts(first.intercepts)
@@ -65,7 +103,7 @@ def outputs_of(equations: Sequence[Equation], schema: Schema) -> Outputs:
     values = {PREDICTION: (op.total(*passed), ONE)}
     values |= {f"p_{label}": (chance, ONE) for label, chance in zip(labels, chances, strict=True)}
     extended = replace(schema, inputs=(*schema.inputs, *lets))
-    return Outputs(extended, values, tuple(equations), labels, predictors, cuts)
+    return Outputs(extended, values, tuple(equations), labels, tuple(passed), cuts)
 
 
 def _likeliest_cuts(intercepts: tuple[float, ...]) -> tuple[float, ...]:

@@ -13,9 +13,9 @@ from lgo_dsl.expression.tree import Expression, names_in
 from lgo_dsl.language.anchors import read_anchors
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result.records import Declarations, FittedModel, Result
-from lgo_dsl.spec import Anchor, Column, Data, File, Model, Spec, same_header
+from lgo_dsl.spec import Anchor, Column, Data, File, Model, Spec
 from lgo_dsl.workflow.loading.reading import MAX_SPEC_BYTES, check_headers, read_columns
-from lgo_dsl.workflow.predict import open_rows
+from lgo_dsl.workflow.predict import has_columns, headed, open_rows
 
 
 def audit_again(
@@ -36,7 +36,10 @@ def audit_again(
             raise InputError(f"{anchor_file} is over {MAX_SPEC_BYTES:,} bytes: too many anchors")
         text, labels = read_text(anchor_file), result.schema.labels
         anchors = read_anchors(text, anchor_file, plugins, declared.inputs, labels)
-    gates = [[run.equation.gates for run in model.runs] for model in models]
+    gates = [
+        [[g for e in run.equations or [run.equation] for g in e.gates] for run in model.runs]
+        for model in models
+    ]
     if data is None:
         return [audit(anchors, runs, result.profile) for runs in gates], []
     from lgo_dsl.workflow.assessing.evidence import audit_on, profile_on  # It loads JAX.
@@ -64,31 +67,41 @@ def _names(*expressions: Expression | None) -> list[str]:
     return [name for each in expressions if each is not None for name in names_in(each)]
 
 
+def outcome_names(targets: Sequence[Column]) -> list[str]:
+    """The inputs from which some targets are computed, or that their blocks read."""
+    read = ((*_names(each.definition), *each.design_inputs, *(each.rate or ())) for each in targets)
+    return [name for names in read for name in names]
+
+
+def spec_of(
+    declared: Declarations, inputs: tuple[Column, ...], offered: tuple[str, ...], path: Path
+) -> Spec:
+    """As much of the run's spec as says how the rows of another table are chosen."""
+    place = Place(str(path), 1, 1, 0, "")
+    choice = declared.missing, declared.where, declared.weight, declared.weight_kind
+    data, model = Data(File(path), place, *choice), Model("", place, (), offered)
+    return Spec(
+        path, "", data, inputs, declared.targets or (declared.target,), (), (), (model,), ()
+    )
+
+
 def _rows(
     result: Result, declared: Declarations, anchors: Sequence[Anchor], path: Path
 ) -> tuple[Dataset, list[Notice]]:
     """As the run chose them, but an input that the audit does not need may be absent."""
-
-    def headed(columns: Sequence[Column]) -> list[Column]:
-        return [column for column in columns if column.header is not None]
-
-    def is_there(name: str) -> bool:
-        wanted = [column.header or "" for column in headed(needed_by([name], declared.inputs))]
-        return all(any(same_header(one, each) for each in table.headers) for one in wanted)
-
-    needed = _names(declared.target.definition, declared.where)
+    # No figure here is at the horizon, which these rows need not reach.
+    declared = replace(declared, target=replace(declared.target, horizon=None))
+    others = [*(declared.targets or [declared.target]), *filter(None, [declared.weight])]
+    needed = [*outcome_names(others), *_names(declared.where)]
     needed += [name for anchor in anchors for name in _reads(anchor)]
-    others = [declared.target, *filter(None, [declared.weight])]
     table = open_rows(result.schema, headed([*needed_by(needed, declared.inputs), *others]), path)
-    offered = tuple(filter(is_there, declared.offered))
+    offered = tuple(
+        name for name in declared.offered if has_columns(table, needed_by([name], declared.inputs))
+    )
     inputs = needed_by([*needed, *offered], declared.inputs)
     check_headers(table, to_read := headed([*inputs, *others]))
-    read = read_columns(table, result.schema.dialect, to_read, result.schema.labels)
-    place = Place(str(path), 1, 1, 0, "")
-    choice = declared.missing, declared.where, declared.weight, declared.weight_kind
-    model = Model("", place, (), offered)
-    spec = Spec(
-        path, "", Data(File(path), place, *choice), inputs, (declared.target,), (), (), (model,), ()
-    )
+    labels = {**result.schema.labels, declared.target.name: declared.target.levels}
+    read = read_columns(table, result.schema.dialect, to_read, labels)
+    spec = spec_of(declared, inputs, offered, path)
     dataset, notices = prepare(spec, read, table.origin, table.lines)
     return dataset.completed, [*table.notices, *notices]

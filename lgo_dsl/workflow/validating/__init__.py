@@ -1,0 +1,1 @@
+"""A frozen equation on new rows."""
