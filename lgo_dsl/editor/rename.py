@@ -88,8 +88,8 @@ def _require_same_meaning(
         known = {each.message.replace(symbol.name, name) for each in before.diagnostics}
         fresh = min(after.diagnostics, key=lambda each: each.message in known)
         raise InputError(f"with that name the spec would have a fault: {fresh.message}")
-    added = symbol._replace(name=name) if statement.kind == "input_rest" else None
-    kept = [each for each in after.occurrences if not (each.declares and each.symbol == added)]
+    added = statement.place.line if statement.kind == "input_rest" else None
+    kept = [each for each in after.occurrences if each.node.place.line != added]
     if _pattern(kept) != _pattern(before.occurrences):
         raise InputError(f"'{name}' already means something else where '{symbol.name}' is in use")
 

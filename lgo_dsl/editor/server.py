@@ -84,6 +84,12 @@ class Server(LanguageServer):
         # Whole texts: pygls would count a form feed or U+2028 as a line's end, and a client not.
         super().__init__("lgo-dsl", __version__, lsp.TextDocumentSyncKind.Full)
         self.plugins = Plugins()
+        self.views: dict[str, View] = {}  # of the texts as they were last changed or saved
+
+    def view(self, uri: str) -> View:
+        if uri not in self.views:
+            self.views[uri] = View(self, uri)
+        return self.views[uri]
 
 
 server = Server()
@@ -100,20 +106,22 @@ def serve(plugin_files: Sequence[Path]) -> None:
 @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
 @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
 def check(params: lsp.DidOpenTextDocumentParams) -> None:
-    view = View(server, params.text_document.uri)
+    server.views.pop(params.text_document.uri, None)
+    view = server.view(params.text_document.uri)
     found = [*map(view.diagnostic, view.diagnostics)]
     server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(view.uri, found))
 
 
 @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
 def close(params: lsp.DidCloseTextDocumentParams) -> None:
+    server.views.pop(params.text_document.uri, None)
     cleared = lsp.PublishDiagnosticsParams(params.text_document.uri, [])
     server.text_document_publish_diagnostics(cleared)
 
 
 @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix]))
 def quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     rows = range(params.range.start.line + 1, params.range.end.line + 2)
     return [
         lsp.CodeAction(
@@ -129,7 +137,7 @@ def quick_fixes(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
 
 @server.feature(lsp.TEXT_DOCUMENT_HOVER)
 def hover(params: lsp.HoverParams) -> lsp.Hover | None:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     if (found := hover_at(view, view.position(params.position))) is None:
         return None
     node, text = found
@@ -138,7 +146,7 @@ def hover(params: lsp.HoverParams) -> lsp.Hover | None:
 
 @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=[*'["`']))
 def complete(params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     if (context := context_at(view.lines, view.position(params.position))) is None:
         return []
     quote = context.typed[:1] if context.typed[:1] in '"`' else ""
@@ -156,7 +164,7 @@ def complete(params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
 
 @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
 def definition(params: lsp.DefinitionParams) -> lsp.Location | None:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     occurrence = view.occurrence_at(view.position(params.position))
     declared = view.declaration(occurrence) if occurrence else None
     return view.location(declared) if declared else None
@@ -164,7 +172,7 @@ def definition(params: lsp.DefinitionParams) -> lsp.Location | None:
 
 @server.feature(lsp.TEXT_DOCUMENT_REFERENCES)
 def references(params: lsp.ReferenceParams) -> list[lsp.Location]:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     sought = view.occurrence_at(view.position(params.position))
     return [
         view.location(each.node)
@@ -176,7 +184,7 @@ def references(params: lsp.ReferenceParams) -> list[lsp.Location]:
 
 @server.feature(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
 def prepare_rename(params: lsp.PrepareRenameParams) -> lsp.PrepareRenamePlaceholder:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     with _refusal():
         (node, symbol, _), _ = renaming.renamable(view, view.position(params.position))
     return lsp.PrepareRenamePlaceholder(view.location(node).range, symbol.name)
@@ -184,7 +192,7 @@ def prepare_rename(params: lsp.PrepareRenameParams) -> lsp.PrepareRenamePlacehol
 
 @server.feature(lsp.TEXT_DOCUMENT_RENAME)
 def rename(params: lsp.RenameParams) -> lsp.WorkspaceEdit:
-    view = View(server, params.text_document.uri)
+    view = server.view(params.text_document.uri)
     with _refusal():
         return view.edit(renaming.rename(view, view.position(params.position), params.new_name))
 

@@ -13,7 +13,7 @@ from lgo_dsl.spec import Data, Dialect, File, Sample
 from lgo_dsl.workflow.loading.describing import remaining_columns
 from lgo_dsl.workflow.loading.reading import dialect_of
 
-KEPT_FILES = 8
+KEPT = 8  # files, and readings of each
 
 _sample = cache(sample_table)
 
@@ -30,7 +30,8 @@ def head_of(data: Data, wanted: Sequence[str]) -> Table:
     if status is None:
         raise fault(data.place, f"there is no file {source.path}", "a path is relative to the spec")
     try:
-        return _head(source.path, source.dialect, (status.st_mtime_ns, status.st_size))(wanted)
+        head = _head(source.path, source.dialect, (status.st_mtime_ns, status.st_size))
+        return head(tuple(wanted))
     except InputError as error:
         raise fault(data.place, str(error)) from None
 
@@ -43,6 +44,6 @@ def describe_columns(data: Data, wanted: Sequence[str]) -> dict[str, Contents]:
         raise fault(data.place, str(error)) from None
 
 
-@lru_cache(KEPT_FILES)
+@lru_cache(KEPT)
 def _head(path: Path, dialect: Dialect, version: tuple[int, int]) -> Head:
-    return read_head(path, dialect)
+    return lru_cache(KEPT)(read_head(path, dialect))
