@@ -94,7 +94,7 @@ def deliver(
         dispersion=getattr(uncertainty.cohort.family, "alpha", uncertainty.dispersion),
         freedom=freedom,
     )
-    terms = [each.term or each.name for each in params[:own]]
+    terms = ["the total" if equation.card else each.term or each.name for each in params[:own]]
     tests = {
         t: p
         for t, p, x in zip(terms, uncertainty.departures().tolist(), params, strict=False)
