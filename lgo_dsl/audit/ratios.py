@@ -128,9 +128,15 @@ def _contrasts(
                 (levels[at + 1], levels[at]),
             )
     else:
-        low, high = (
-            (low, high) if low < high else np.quantile(levels, (0.05, 0.95), method="nearest")
-        )
-        short = [significant(float(each), 2) for each in (low, high)]
-        low, high = short if levels[0] <= short[0] < short[1] <= levels[-1] else (low, high)
-        yield f"{number_text(high)} against {number_text(low)}{suffix}", (high, low)
+        outer = np.quantile(values, (0.1, 0.9), method="nearest")
+        inner = slopes[(outer[0] <= levels[:-1]) & (levels[1:] <= outer[1])]
+        # Across a turn, the quartiles' ratio would be near 1 however strong the effect.
+        turns = inner.min(initial=0) < -1e-12 and inner.max(initial=0) > 1e-12
+        if not low < high:
+            low, high = np.quantile(levels, (0.05, 0.95), method="nearest")
+        pairs = [(end, usual[name]) for end in outer] if turns else [(high, low)]
+        for pair in pairs:
+            short = [significant(float(each), 2) for each in pair]
+            is_inside = levels[0] <= min(short) < max(short) <= levels[-1]
+            one, other = short if is_inside else pair
+            yield f"{number_text(one)} against {number_text(other)}{suffix}", (one, other)

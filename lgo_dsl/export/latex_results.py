@@ -36,7 +36,7 @@ def params_table(model: FittedModel, equations: Sequence[Equation]) -> str:
     )
     titles = "Name", "Value", "Standard error", r"95\% interval", "Unit", "In the term"
     is_brief = all(row.term and not row.owner and not row.note for row in rows)
-    shares = 0.11 if is_brief else 0.27, 0.16, 0.14, 0.24, 0.13, 0.33
+    shares = 0.14 if is_brief else 0.27, 0.16, 0.14, 0.24, 0.13, 0.33
     return table(caption, [*zip(titles, shares, strict=True)], [*map(_param_row, rows)], {})
 
 

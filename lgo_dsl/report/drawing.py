@@ -6,17 +6,24 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from numpy.typing import NDArray
+
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.result import numerals
+from lgo_dsl.units.unit import Unit
 
 BLUE, ORANGE, GREY, INK = "#0b62a4", "#c4500a", "#8793a0", "#1d2733"
+PALETTE = BLUE, ORANGE, "#1b8a5a", "#8e44ad", "#b08900", "#0097a7", "#c2185b", "#6d4c41"
 WIDTH = 9.0  # inches
+MOST_PANELS, MOST_POINTS = 18, 500  # of a figure, and of a panel
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A user's $ is a dollar sign.
     "svg.fonttype": "none",
@@ -32,6 +39,12 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
     **dict.fromkeys(("xtick.color", "ytick.color"), GREY),
 }
+
+
+class Plot(NamedTuple):
+    figure: Figure
+    title: str
+    caption: str
 
 
 class Drawing(NamedTuple):
@@ -67,6 +80,54 @@ def panels(count: int, columns: int, height: float, footer: float = 0) -> tuple[
 
 def fitted(words: str, width: int, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(words, width, max_lines=lines, placeholder="…"))
+
+
+def label_of(name: str, unit: Unit) -> str:
+    return f"{name} [{unit}]" if unit.factors else name
+
+
+def some(rows: int, series: int = 1) -> NDArray[np.intp]:
+    """Those that a panel has room for, where it holds so many series."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[: MOST_POINTS // series])
+
+
+def points(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
+    size, alpha = (3, 0.45) if len(x) > 100 else (4, 0.8)
+    axes.plot(x, y, "o", color=colour, markersize=size, alpha=alpha, markeredgewidth=0)
+
+
+def bars(axes: Axes, x: Floats, low: Floats, high: Floats, colour: str, width: float = 0.8) -> None:
+    """As one broken line, which is far cheaper to draw and to store than a line for each."""
+    ends = np.transpose([low, high, np.full(len(x), np.nan)]).ravel()
+    axes.plot(np.repeat(x, 3), ends, color=colour, linewidth=width, solid_capstyle="butt")
+
+
+def histogram_below(axes: Axes, heights: Floats, edges: Floats) -> None:
+    """In a strip that is added under all that has been drawn."""
+    scale = axes.yaxis.get_transform()
+    bottom, top = scale.transform(np.array(axes.get_ylim()))
+    axes.set_ylim(*scale.inverted().transform(np.array([bottom - 0.14 * (top - bottom), top])))
+    tops, below = 0.12 * np.append(heights, 0) / heights.max(), axes.get_xaxis_transform()
+    axes.fill_between(
+        edges, tops, step="post", color="#d5dbe1", lw=0, label="rows", transform=below
+    )
+
+
+def logarithmic(axes: Axes, name: Literal["x", "y"], *limits: float) -> None:
+    """With a few plain numbers for ticks: Matplotlib's own are set as mathematics, which is off."""
+    axes.set(**{f"{name}scale": "log"}, **({f"{name}lim": limits} if limits else {}))
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = np.log10(axis.get_view_interval())
+    if high - low < 0.8:
+        ticks = np.array(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(10**low, 10**high))
+    else:
+        stride = np.ceil((high - low) / 5)
+        decades = 10.0 ** (stride * np.arange(low // stride, high // stride + 1))
+        steps = [1, 2, 5] if high - low < 1.8 else [1, 3] if high - low < 3 else [1]
+        ticks = np.outer(decades, steps).ravel()
+    axis.set_ticks(ticks[(10**low <= ticks) & (ticks <= 10**high)])
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: numerals.figure(value)))
 
 
 def render(figure: Figure, name: str) -> Drawing:

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 REPORT_FILE = "report.html"
 FIGURES = "figures"
-FIGURE_KINDS = ("gates", "accuracy", "fit")
+FIGURE_KINDS = (
+    "curves",
+    "effects",
+    "gates",
+    "trajectories",
+    "phase",
+    "accuracy",
+    "fit",
+    "pulls",
+    "survival",
+)
 
 
 def figure_stem(number: int, model: str) -> str:

@@ -100,6 +100,7 @@ def _number(node: Node) -> Markup:
         place = node[1].place
         unit = place.text[place.column : place.column + place.length - 2]
         unit = re.sub("|".join(map(re.escape, _UNITS)), lambda found: _UNITS[found[0]], unit)
+        unit = re.sub("^1/", "/", unit)  # Or the 1 would be read as one more digit.
         for name, raised in re.findall(r"([^^]+)(?:\^([0-9.]+|\([0-9/]+\)))?", "\u2009" + unit):
             text = Markup('<mtext class="unit">{}</mtext>').format(name)
             parts.append(_tag("msup", text, _tag("mn", raised.strip("()"))) if raised else text)

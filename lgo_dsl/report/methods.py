@@ -1,15 +1,16 @@
 """A paragraph of methods. Each sentence is there only if it is true of this run."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from lgo_dsl.data.dataset import Dataset
-from lgo_dsl.expression.text import text
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.families.kinds import FAMILIES
+from lgo_dsl.report import inference
+from lgo_dsl.report.participants import follow_up_text
 from lgo_dsl.result.numerals import plural
 from lgo_dsl.result.records import FittedModel, Result
-from lgo_dsl.result.wording import errors_text, metrics_of, shown_terms
+from lgo_dsl.result.wording import first_target, listed, metrics_of, shown_terms
 from lgo_dsl.search.large import SAMPLED_ROWS
 from lgo_dsl.spec import Generated, Model, Spec
 
@@ -23,27 +24,27 @@ _SEARCHES = {
 }
 _BASELINES = {
     "linear regression": "least-squares linear regression",
-    "logistic regression": "logistic regression (standardised inputs, L2 penalty, C = 1)",
-    "Poisson regression": "Poisson regression (standardised inputs, L2 penalty, C = 1)",
     "gradient boosting": "histogram gradient boosting (scikit-learn's defaults)",
     "EBM": "an explainable boosting machine (InterpretML's defaults)",
 }
 _POINTS = "a points score in the manner of AutoScore (lgo-dsl's implementation, not the R package)"
+_PENALISED = "{} (standardised inputs, L2 penalty, C = 1)"
 
 
 def methods(spec: Spec, model: Model, fitted: FittedModel, result: Result, dataset: Dataset) -> str:
-    fit = _rows(spec, dataset), _fit(spec, model, result), _estimation(spec, model, fitted)
-    audit = (
+    parts = (
+        _rows(spec, dataset),
+        _gaps(spec, model, dataset),
+        _fit(spec, model, result),
+        _knowledge(spec, model),
+        inference.likelihood(spec, model, fitted),
         _splits(model, dataset),
-        _stability(fitted),
-        _gates(model, fitted, dataset),
+        _performance(fitted),
+        inference.intervals(spec, model, fitted, dataset),
+        inference.thresholds(model, fitted, dataset),
         _comparisons(fitted),
     )
-    return " ".join(line for part in (*fit, *audit) for line in part)
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return " ".join(line for part in parts for line in part)
 
 
 def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
@@ -55,11 +56,11 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
     rows = plural(counts.used, "simulated row" if isinstance(data.source, Generated) else "row")
     seen = None if data.weight else dataset.family.events
     events = "" if seen is None else f", with {seen.sum():,.0f} events"
-    yield f"We analysed {rows}{events}" + (f", after leaving out {_listed(lost)}." if lost else ".")
+    yield f"We analysed {rows}{events}" + (f", after leaving out {listed(lost)}." if lost else ".")
     if dataset.grouping:
         yield f"They formed {dataset.grouping}"
-    if data.missing == "median":
-        yield "Any missing input was given the training rows' median or commonest label."
+    if dataset.times is not None and (follow_up := follow_up_text(spec.target, dataset)):
+        yield f"The median follow-up was {follow_up} (reverse Kaplan-Meier)."
     if data.weight and dataset.sampled:
         yield (
             f"Rows carried sampling weights ({data.weight.header}), and inference used Kish's "
@@ -71,17 +72,38 @@ def _rows(spec: Spec, dataset: Dataset) -> Iterator[str]:
         yield f"Rows carried frequency weights ({data.weight.header})."
 
 
+def _gaps(spec: Spec, model: Model, dataset: Dataset) -> Iterator[str]:
+    if spec.data.missing == "median":
+        yield "Any missing input was given the training rows' median or commonest label."
+    if imputed := int(dataset.completed.is_imputed.sum()):
+        yield (
+            f"In {plural(imputed, 'row')} an input was missing. For the "
+            f"{'search' if not model.formula or model.formula.holes else 'first fit'} and for "
+            "estimates of accuracy, each gap was imputed once from the other inputs, by a Gaussian "
+            "copula that was learned from the training rows alone and never saw the outcome."
+        )
+        if not FAMILIES[dataset.kind].link:
+            yield "If imputing more than doubled their squared error, those rows had less weight."
+
+
 def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
     link, tool = FAMILIES[spec.target.type].link, f"lgo-dsl {result.version}"
-    subject = f"the {LINKS[link].scale} of {spec.target.name}" if link else spec.target.name
+    names = listed([each.name for each in spec.targets])
+    subject = f"the {LINKS[link].scale} of {names}" if link else names
+    offered = plural(len(model.inputs), "candidate input")
     if model.formula and not model.formula.holes:
         yield f"Using {tool}, we modelled {subject} by a formula whose form we gave."
     elif model.formula:
         yield f"We modelled {subject} by a formula, parts of which were searched for by {tool}."
+    elif model.search == "points":
+        yield (
+            f"Using {tool}, we built a score card from {offered}: whole points for at most "
+            f"{plural(model.max_terms, 'condition')}, chosen by a beam search and rounded after "
+            f"Liu et al. (2022, FasterRisk), with {subject} linear in their total."
+        )
     else:
         search = _SEARCHES[model.search]
         search = "the protocol of Deng et al. (arXiv:2510.05178)" if model.protocol else search
-        offered = plural(len(model.inputs), "candidate input")
         yield f"We modelled {subject} by symbolic regression on {offered} ({tool}, {search})."
         if not model.protocol and any(each.code == "duplicate" for each in result.warnings):
             yield "Of inputs that were copies of one another up to rounding, the finest was kept."
@@ -91,22 +113,12 @@ def _fit(spec: Spec, model: Model, result: Result) -> Iterator[str]:
         yield "The classes were not rebalanced."
 
 
-def _estimation(spec: Spec, model: Model, fitted: FittedModel) -> Iterator[str]:
-    target = spec.target
-    if errors := errors_text(fitted):
-        is_chosen = target.errors == "auto" and not model.protocol and not model.depth
-        how = ", chosen from the residuals," if is_chosen else ""
-        yield f"The model of the errors{how} was {errors}."
-    if target.exposure is not None:
-        yield f"The rate was per unit of {text(target.exposure)}, whose logarithm was an offset."
-    if fitted.outliers:
-        yield "Accuracy was measured on all rows, outliers included."
-    if fitted.equation.shrunken:
-        yield (
-            "The equation's form and coefficients were fitted to the predictions of a reference "
-            "model, a stack of penalised and flexible regressions (projection). The coefficients "
-            "are therefore shrunken, and are not maximum-likelihood estimates."
-        )
+def _knowledge(spec: Spec, model: Model) -> Iterator[str]:
+    if model.keep and not model.formula:
+        how = "on the card" if model.search == "points" else "in the equation as main effects"
+        yield f"We kept {listed(model.keep)} {how}, whatever the search made of them."
+    if required := [each.text for each in spec.requirements]:
+        yield f"Over the whole ranges of the inputs, we required that {listed(required)}."
 
 
 def _splits(model: Model, dataset: Dataset) -> Iterator[str]:
@@ -129,65 +141,37 @@ def _splits(model: Model, dataset: Dataset) -> Iterator[str]:
     )
 
 
-def _stability(fitted: FittedModel) -> Iterator[str]:
+def _performance(fitted: FittedModel) -> Iterator[str]:
+    link = fitted.equation.link
+    if link == "hazard":
+        yield (
+            "Discrimination is Harrell's C-index. The Brier score is at the horizon, with inverse "
+            "weights for censoring; observed risks, for calibration and for net benefit (Vickers "
+            "and Elkin 2006), are Kaplan-Meier estimates there."
+        )
+    if fitted.discrimination and fitted.discrimination.interval:
+        yield (
+            f"The {next(iter(metrics_of(fitted).values()))} is the mean over the held-out parts, "
+            "so it is free of the optimism of the whole search. Its 95% interval adds the "
+            "bootstrap variance of that score in this cohort to that of the mean over splits."
+        )
     if shown_terms(fitted):
         yield "A term's frequency is the share of those fits that chose a term of the same form."
 
 
-def _gates(model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]:
-    gates, params = fitted.equation.gates, fitted.equation.params
-    bounded = [
-        name
-        for name, items in (("thresholds", gates), ("parameters", params))
-        if any(each.interval for each in items)
-    ]
-    if bounded:
-        yield f"The 95% intervals of {_listed(bounded)} are by profile likelihood."
-        if dataset.sampled or dataset.groups is not None:
-            yield "A sandwich estimate of variance allowed for the design of the sample."
-        elif fitted.equation.sandwich:
-            yield "The noise was uneven, so a sandwich estimate gave the parameters' variances."
-    if any(gate.established is not None for gate in gates):
-        given = model.formula and not model.formula.holes
-        search = "the choice of any fitted cut" if given else "the search over cuts and inputs"
-        yield (
-            "A threshold was called established if a likelihood-ratio test of it against a smooth "
-            f"curve in the same argument, allowing for {search}, was significant at 5%."
-        )
-        if any(gate.kind in ("step", "ramp") for gate in gates):
-            yield "A switch had also to improve on a kink, a change of slope without a jump."
-        if any(gate.kind == "kink" for gate in gates):
-            yield "A kink, a change of slope without a jump, had also to improve on a step."
-        sandwich = "test had also to hold under a sandwich estimate of variance (HC3)"
-        if dataset.sampled or dataset.groups is not None:
-            yield f"The {sandwich}, which allowed for the design."
-        elif dataset.family.events is None:
-            yield f"Where noise was uneven or few rows bore on a threshold, the {sandwich}."
-    if fitted.audit:
-        spread = any(row.basis == "spread" for row in fitted.audit)
-        yield (
-            f"Thresholds were held against {plural(len(fitted.audit), 'reference cut-point')}, "
-            "which the search did not see: the median across seeds was graded green within 10% of "
-            "the reference, yellow within 20% and otherwise red (Deng et al., arXiv:2510.05178)."
-        )
-        if spread:
-            yield (
-                "Where a reference was zero or on a scale with no true zero, those shares were of "
-                "the range of the middle 95% of rows."
-            )
-        if any(row.same_split for row in fitted.audit):
-            yield "A cut that parts whole numbers just as the reference does was graded green."
+def _baseline(name: str) -> str:
+    return _BASELINES.get(name) or (_PENALISED.format(name) if "regression" in name else _POINTS)
 
 
 def _comparisons(fitted: FittedModel) -> Iterator[str]:
     names = [
-        _BASELINES.get(each.name, _POINTS)
-        + (f" on a sample of {each.sample:,} rows" if each.sample else "")
+        _baseline(each.name) + (f" on a sample of {each.sample:,} rows" if each.sample else "")
         for each in fitted.baselines
         if any(each.tests)
     ]
     if names:
-        yield f"On the same splits and inputs we fitted {_listed(names)}."
+        models = first_target(fitted) and f", as models{first_target(fitted)}"
+        yield f"On the same splits and inputs we fitted {listed(names)}{models}."
     metric = next(iter(metrics_of(fitted).values()))
     tests = {each.method for each in fitted.comparisons if each.p is not None}
     if "corrected t" in tests:

@@ -148,7 +148,7 @@ def ratio_table(equations: Sequence[Equation]) -> Table:
 
 
 def ratio_cells(ratio: EffectRatio) -> tuple[str, ...]:
-    slack = (ratio.interval[1] - ratio.interval[0]) / 50 if ratio.interval else ratio.value
-    value = figure(within(ratio.value, slack, 3), 12)
+    slack = (ratio.interval[1] - ratio.interval[0]) / 20 if ratio.interval else ratio.value
+    value, *ends = (figure(within(x, slack, 3), 6) for x in (ratio.value, *(ratio.interval or ())))
     note = CONDITIONAL if ratio.is_conditional else ""
-    return ratio.input, ratio.contrast, value, interval_text(ratio.interval), note
+    return ratio.input, ratio.contrast, value, " to ".join(ends), note

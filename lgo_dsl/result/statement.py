@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
-from lgo_dsl.expression.text import label_text, name_text, number_text, text
+from lgo_dsl.expression.text import label_text, name_text, number_text
 from lgo_dsl.expression.tree import Expression, Variable, map_numbers
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.result.cards import risk_title
@@ -67,11 +67,6 @@ def symbolic(model: FittedModel, equation: Equation) -> Expression | None:
         return None
     named = map_numbers(equation.form, lambda n: Variable(n.name or "") if n.role else n)
     return named if named != equation.form else None
-
-
-def symbolic_text(model: FittedModel, equation: Equation) -> str | None:
-    named = symbolic(model, equation)
-    return named and text(named)
 
 
 def ratio_name(equation: Equation) -> str:

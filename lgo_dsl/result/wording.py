@@ -44,6 +44,10 @@ NOT_ESTABLISHED = (
 )
 
 
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def metrics_of(model: FittedModel) -> dict[str, str]:
     """Each field of its scores with its title, the one that comparisons use first."""
     titles = dict((model.equation.fit or NumberScores).titles)
