@@ -9,6 +9,7 @@ from lgo_dsl.data.dataset import Dataset, Mask, RowCounts, complete, needed_by
 from lgo_dsl.data.generate import observed
 from lgo_dsl.data.imputation import is_missing
 from lgo_dsl.data.outcomes import outcome_of, with_outcome_settled
+from lgo_dsl.data.trajectories import with_gaps_bridged
 from lgo_dsl.data.weights import weighted
 from lgo_dsl.errors import Diagnostic, InputError, Notice, SpecError, fault, suggest
 from lgo_dsl.expression.compute import Columns
@@ -48,9 +49,12 @@ def prepare(
     outcome = outcome_of(spec, columns, keep, origin, lines)
     conditions += [name for target in spec.targets for name in target.design_inputs]
     used = [name for model in spec.models for name in (model.formula or model).inputs]
+    followed = [name for target in spec.targets for name in target.rate or ()]
+    is_bridged = followed and data.missing in ("impute", "median")
+    inputs = with_gaps_bridged(spec, columns, keep) if is_bridged else columns
     dataset = Dataset(
         spec.inputs,
-        {column.name: columns[column.name] for column in spec.inputs},
+        {column.name: inputs[column.name] for column in spec.inputs},
         weights=weights,
         counts=RowCounts(rows, 0, 0, rows),
         missing=data.missing,
@@ -66,9 +70,8 @@ def prepare(
         met,
         dataset.exposure,
         dataset.times,
-        dataset.target,
-        dataset.sigmas,
-        *(part for each in dataset.others.values() for part in each),
+        *(map(inputs.get, followed) if followed else [dataset.target, dataset.sigmas]),
+        *(part for each in dataset.others.values() for part in each if not followed),
         *map(columns.get, design),
     )
     lost = keep & np.any([is_missing(values) for values in needed if values is not None], axis=0)
@@ -77,7 +80,7 @@ def prepare(
         lost[usable] = np.any([0 * usable, *(is_missing(filled.columns[n]) for n in used)], axis=0)
         if dataset.imputed and len(filled.gaps) == len(dataset.imputed):  # Nothing to impute from.
             lost[usable] |= np.all([*filled.gaps.values()], axis=0)
-    names = [target.name for target in spec.targets]
+    names = followed or [target.name for target in spec.targets]
     involved = needed_by([*names, *used, *conditions, *design], everything)
     notices += _account(spec, involved, columns, keep, lost, origin, lines)
     _check_categories(spec, used, columns)
@@ -166,8 +169,11 @@ def _account(
     if not counts and not lost.any():
         return []
     outcomes = [f"{lost.sum():,} of {keep.sum():,} rows were dropped"] * bool(lost.any())
-    outcomes += ["gaps in inputs take the training rows' median"] * (spec.data.missing == "median")
-    if spec.data.missing == "impute" and (explained & ~lost).any():
+    if spec.target.rate and (kept := (explained & ~lost).sum()):
+        outcomes.append(f"{kept:,} rows with a gap are kept, and what they have is fitted")
+    elif spec.data.missing == "median":
+        outcomes.append("gaps in inputs take the training rows' median")
+    elif spec.data.missing == "impute" and (explained & ~lost).any():
         outcomes.append(f"the gaps of {(explained & ~lost).sum():,} rows are imputed")
     message = f"{'; '.join(outcomes) or 'no row was dropped'} ({', '.join(counts)})"
     return [Notice("missing", message)]

@@ -13,6 +13,6 @@ To integrate a fitted system:
     states = integrate([each.tree for each in model.equations], variables, start, columns)
 
 `start` holds a value for each of `variables.states`. `columns` holds, by name and in the order of
-time, `variables.time` and each driving input; `columns_at` gives those at times of one's own choice.
+time, `variables.time` and each driving input; `columns_at` gives those at other times.
 The result is (rows, states), with NaN from where the system blows up.
 """

@@ -25,7 +25,7 @@ LEAST_STEP = 1e-13  # of an interval. One so short is taken, and so crosses a ju
 def integrate(
     equations: Sequence[Expression], variables: Variables, start: ArrayLike, columns: Columns
 ) -> Floats:
-    """The states (rows, states) at the times in `columns`, the first of which is that of `start`."""
+    """(rows, states) at the times in `columns`, the first of which is that of `start`."""
     rows = np.arange(len(columns[variables.time]))
     return integrate_over(equations, variables, start, columns, rows)
 

@@ -1,5 +1,6 @@
 """What a system's equations read, and its rows in the order of time."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from lgo_dsl.expression.tree import Expression, Level, Variable, substitute, wal
 from lgo_dsl.units.unit import Unit
 
 Rows = NDArray[np.intp]
+FEWEST_KEPT = 200  # rows, below which a trajectory is not thinned
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,27 @@ class Trajectories:
         return Trajectories(
             self.variables, self.observed[rows], columns, self.numbers[rows], self.weights[rows]
         )
+
+    def sample(self, rows: int) -> "Trajectories":
+        """At most about so many rows: fewer trajectories where they are short, or else thinned."""
+        if (count := len(self.numbers)) <= rows:
+            return self
+        every = math.ceil(count / rows)
+        skipped = min(every, math.ceil(FEWEST_KEPT * every * (self.numbers[-1] + 1) / count))
+        kept = np.flatnonzero(self.numbers % skipped == 0)
+        return self.take(kept[:: math.ceil(len(kept) / rows)])
+
+    def with_times_of(self, other: "Trajectories") -> tuple["Trajectories", Rows]:
+        """One trajectory with another's rows, less their states; and where those rows now are."""
+        order = np.argsort(np.r_[self.times, other.times], kind="stable")
+        both = Trajectories(
+            self.variables,
+            np.r_[self.observed, np.nan * other.observed],
+            {name: np.r_[values, other.columns[name]] for name, values in self.columns.items()},
+            np.zeros(len(order), np.intp),
+            np.r_[self.weights, other.weights],
+        )
+        return both.take(order), np.argsort(order)[len(self.times) :]
 
 
 def columns_at(times: Floats, columns: Columns, variables: Variables) -> dict[str, NDArray[Any]]:

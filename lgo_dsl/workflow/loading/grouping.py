@@ -14,6 +14,7 @@ from lgo_dsl.data.dataset import Dataset, Grouping, needed_by
 from lgo_dsl.data.identifiers import Evidence, identifiers, subject_column
 from lgo_dsl.data.numerals import places_of
 from lgo_dsl.data.table import Table
+from lgo_dsl.data.trajectories import as_trajectories
 from lgo_dsl.errors import Notice
 from lgo_dsl.spec import Spec
 
@@ -24,6 +25,8 @@ def grouped(
     spec: Spec, dataset: Dataset, table: Table, reader: CellReader
 ) -> tuple[Dataset, list[Notice]]:
     """The rows with their groups: the spec's or the table's subjects, joined by any copies."""
+    if spec.target.rate:
+        return as_trajectories(spec, dataset)
     rows, is_paper = dataset.table_rows, all(m.protocol == "paper" for m in spec.models)
     assert rows is not None
     stated = spec.data.group.header if spec.data.group else None

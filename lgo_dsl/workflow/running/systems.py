@@ -59,7 +59,7 @@ def parts_of(
             Part(
                 replace(spec, targets=(target,)),
                 replace(model, formula=model.formula and model.formula.part(index)),
-                rows.of_target(target.name),
+                _rows_of(target, rows),
             )
             for index, target in enumerate(spec.targets)
         ]
@@ -80,6 +80,12 @@ def parts_of(
         )
         for index, label in enumerate(rows.levels[1:])
     ]
+
+
+def _rows_of(target: Column, rows: Dataset) -> Dataset:
+    """A rate has the values of its state, here with no gaps."""
+    own = rows.of_target(target.name)
+    return replace(own, target=own.columns[target.rate[0]]) if target.rate else own
 
 
 def joint_of(
