@@ -22,6 +22,7 @@ from lgo_dsl.result.outputs import PREDICTION, outputs_of
 from lgo_dsl.result.wording import shrinkage_text
 from lgo_dsl.spec import Column
 from lgo_dsl.workflow.predict import predict_rows
+from lgo_dsl.workflow.simulate import simulate
 from lgo_dsl.workflow.validating.validate import validate
 
 
@@ -169,6 +170,12 @@ class Model:
         found = validate(self._result._record, self._fitted, table_source(data), by, self._size)
         warn(found.warnings)
         return dict(json.loads(found.as_json()))
+
+    def simulate(self, data: Any) -> Any:
+        """What `lgo-dsl simulate` prints, as a DataFrame: each state at each row's time."""
+        found = simulate(self._result._record, self.name, table_source(data))
+        warn(found.notices)
+        return _frame(found.columns, data)
 
     def sympy(self, column: str | None = None) -> Any:
         """A column of `predict_all`, in symbols that stand for the inputs' numbers."""

@@ -31,7 +31,10 @@ def audit_command(
         return
     for model, rows in pairs:
         heading(f"Model {model.name}", plural(len(model.runs), "seed"))
-        print_thresholds(model.equation.gates)
+        for equation in model.system():
+            if equation.gates and model.equations[1:]:
+                heading(f"For {equation.target}")
+            print_thresholds(equation.gates)
         print_audit(rows)
     if not any(audits):
         show()

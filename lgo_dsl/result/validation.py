@@ -74,7 +74,7 @@ class Cut:
     interval: Interval | None
     now: float | None  # None where these rows cannot place it
     now_interval: Interval | None
-    verdict: Literal["holds", "moved", "unknown"]
+    verdict: Literal["compatible", "moved", "unknown"]
 
 
 @dataclass(frozen=True)

@@ -27,25 +27,21 @@ def cuts_of(equation: Equation, cohort: Cohort, target: str) -> Iterator[Cut]:
         cohort = replace(cohort, family=cohort.family.refitted(cohort.values(tree, cohort.unit)))
     units = {argument_key(gate.argument_tree): gate.unit for gate in equation.gates}
     finder = GateFinder(cohort.columns, cohort.units, cohort.unit, cohort.rows, units)
-    sites = finder.sites(tree)
+    sites = finder.sites(tree)  # The saved gates are these, but for rounding in their last digits.
     for gate in equation.gates:
         own = (each for each in sites if each.gate.argument == gate.argument)
         site = min(own, key=lambda x: abs(x.gate.threshold - gate.threshold), default=None)
-        now, interval = _placed(site._replace(gate=gate), cohort) if site else (None, None)
-        low, high = gate.interval or (gate.threshold, gate.threshold)
-        yield Cut(
-            target,
-            gate.argument,
-            gate.when,
-            gate.unit,
-            gate.threshold,
-            gate.interval,
-            now,
-            interval,
-            "unknown"
-            if now is None or interval is None
-            else ("holds" if low <= interval[1] and interval[0] <= high else "moved"),
-        )
+        now, interval = _placed(site, cohort) if site else (None, None)
+        yield cut_of(gate, target, now, interval)
+
+
+def cut_of(gate: Gate, target: str, now: float | None, interval: Interval | None) -> Cut:
+    fitted = target, gate.argument, gate.when, gate.unit, gate.threshold, gate.interval
+    if interval is None:
+        return Cut(*fitted, None, None, "unknown")
+    low, high = gate.interval or (gate.threshold, gate.threshold)
+    meets = low <= interval[1] and interval[0] <= high
+    return Cut(*fitted, now, interval, "compatible" if meets else "moved")
 
 
 def _placed(site: Site, cohort: Cohort) -> tuple[float | None, Interval | None]:
@@ -79,14 +75,14 @@ def _placed(site: Site, cohort: Cohort) -> tuple[float | None, Interval | None]:
             return None, None
         allowed = np.flatnonzero(family.chi_squared(found, least, numbers) <= critical)
         span = ranks[max(allowed[0] - 1, 0)], ranks[min(allowed[-1] + 1, len(ranks) - 1)]
-    best = place(ranks[found.argmin()])
-    interval = place(span[0]), place(span[1])
-    if gate.kind != "step" or effect is None:
-        return best, interval
-    # A step is the same anywhere between two neighbouring values.
-    is_above = levels >= gate.threshold if gate.tie == "above" else levels > gate.threshold
-    is_same = (is_above == (levels > best)).all()
-    return gate.threshold if is_same else best, step_interval(effect, best, inflation)
+    best, interval = place(ranks[found.argmin()]), (place(span[0]), place(span[1]))
+    if gate.kind == "step" and effect:
+        interval = step_interval(effect, best, inflation) or interval
+        # A step is the same anywhere between two neighbouring values.
+        is_above = levels >= gate.threshold if gate.tie == "above" else levels > gate.threshold
+        best = gate.threshold if (is_above == (levels > best)).all() else best
+    is_anywhere = interval[0] <= levels[0] and levels[-1] <= interval[1]
+    return (None, None) if is_anywhere else (best, interval)
 
 
 def _grid(gate: Gate, span: tuple[float, float]) -> list[float]:

@@ -27,6 +27,9 @@ from lgo_dsl.units.unit import ONE, convert
 from lgo_dsl.workflow.auditing import outcome_names, spec_of
 from lgo_dsl.workflow.loading.reading import check_headers, read_columns
 from lgo_dsl.workflow.predict import NewRows, has_columns, headed, open_rows
+from lgo_dsl.workflow.simulate import simulate
+
+START = "it starts a trajectory"
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,14 @@ class Scored:
     inputs: NewRows  # on every row of the table
     worths: Floats  # of those: 0 where `where` is not met
     dataset: Dataset  # the rows that are scored
-    eta: Floats  # (equations, those rows)
+    eta: Floats  # (equations, those rows); of rates, the states that they lead to
     left_out: dict[str, int]
     group: str | None  # the header by which they are resampled
     notices: list[Notice]
 
 
 def scored_rows(
-    result: Result, equations: Sequence[Equation], data: Path | Table, sheet: str | None
+    result: Result, model: str, equations: Sequence[Equation], data: Path | Table, sheet: str | None
 ) -> Scored:
     """Inputs are read as `predict` reads them. Nothing is filled in from the new rows."""
     schema, declared = result.schema, _declarations(result)
@@ -58,11 +61,12 @@ def scored_rows(
     weights = columns[weight.name] if weight else np.ones(count)
     chosen = (met != 0) & (weights != 0)
     _check_values(spec, columns, chosen, table)
-    subjects = outputs_of(equations, schema).subjects
-    eta = np.array(
-        [inputs.values(e.tree, s.unit) for e, s in zip(equations, subjects, strict=True)]
-    )
-    reasons = inputs.reasons(np.isnan(eta).any(axis=0), equations)
+    if spec.target.rate:
+        eta, reasons = _simulated(result, model, table, chosen, [columns[t.name] for t in outcomes])
+    else:
+        pairs = zip(equations, outputs_of(equations, schema).subjects, strict=True)
+        eta = np.array([inputs.values(equation.tree, each.unit) for equation, each in pairs])
+        reasons = inputs.reasons(np.isnan(eta).any(axis=0), equations)
     outcome = outcome_of(spec, columns, chosen, table.origin, table.lines)
     parts = [met, *(x for x in outcome.values() if isinstance(x, np.ndarray))]
     reasons[np.isnan(parts).any(axis=0)] = "no finite outcome"
@@ -81,7 +85,7 @@ def scored_rows(
         counts=RowCounts(count, int((~chosen).sum()), int((chosen & ~used).sum()), int(used.sum())),
         kind=spec.target.type,
         horizon=_horizon(spec),
-        groups=_groups(table, result, group) if group else None,
+        groups=_groups(table, result, group),
         table_rows=np.arange(count),
         **outcome,
     )
@@ -91,6 +95,20 @@ def scored_rows(
     return Scored(
         spec, table, inputs, worths, dataset, eta[:, dataset.table_rows], left_out, group, notices
     )
+
+
+def _simulated(
+    result: Result, model: str, table: Table, chosen: Mask, observed: Sequence[Floats]
+) -> tuple[Floats, NDArray[np.object_]]:
+    """The states that `simulate` gives, and why a row's are no test of them."""
+    kept = [each.filter(chosen) for each in table.columns]
+    lines = np.compress(chosen, table.lines).tolist()
+    found = simulate(result, model, replace(table, columns=kept, lines=lines))
+    states, reasons = np.full(np.shape(observed), np.nan), np.full(len(chosen), "", object)
+    states[:, chosen], reasons[chosen] = [*found.states.values()], found.flags
+    reasons[~np.isnan(states).any(axis=0)] = ""
+    reasons[(states == observed).all(axis=0)] = START
+    return states, reasons
 
 
 def _declarations(result: Result) -> Declarations:
@@ -121,7 +139,7 @@ def _design(
     if weight and not is_there(read, [weight], "gives the weights", "all rows count alike"):
         declared = replace(declared, weight=None, weight_kind=None)
     group = result.grouping.header if result.grouping else None
-    if group and not is_there((), [Column("", header=group)], "names the groups", "none are kept"):
+    if group and not is_there((), [Column("", header=group)], "names the groups", "none are used"):
         group = None
     return spec_of(declared, declared.inputs, (), Path(table.file)), group, notices
 
@@ -141,7 +159,8 @@ def _outcome_columns(result: Result, spec: Spec, table: Table) -> Columns:
     labels |= {each.name: each.levels for each in spec.targets if each.levels}
     check_headers(table, headed(columns))
     read = read_columns(table, result.schema.dialect, headed(columns), labels)
-    return complete(columns, read, len(table.lines), {})
+    values = complete(columns, read, len(table.lines), {})
+    return values | {each.name: values[each.rate[0]] for each in spec.targets if each.rate}
 
 
 def _check_values(spec: Spec, columns: Columns, chosen: Mask, table: Table) -> None:
@@ -166,8 +185,13 @@ def _horizon(spec: Spec) -> float:
     )
 
 
-def _groups(table: Table, result: Result, header: str) -> NDArray[np.intp]:
-    """A row that names none stands alone."""
+def _groups(table: Table, result: Result, header: str | None) -> NDArray[np.intp] | None:
+    """A row that names none stands alone; or else continues the trajectory above it."""
+    is_rate = bool(result.schema.target.rate)
+    if header is None:
+        return np.zeros(len(table.lines), int) if is_rate else None
     labels, codes = CellReader(table, result.schema.dialect).labels(table.find(header))
     names, groups = np.unique(np.array([x.casefold() for x in labels])[codes], return_inverse=True)
-    return np.where(names[groups] == "", -1 - np.arange(len(groups)), groups)
+    is_blank, places = names[groups] == "", np.arange(len(groups))
+    above = groups[np.maximum.accumulate(np.where(is_blank, 0, places))]
+    return np.where(is_blank, above if is_rate else -1 - places, groups)

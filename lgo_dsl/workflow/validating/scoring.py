@@ -38,9 +38,9 @@ class Frozen(NamedTuple):
         return Frozen(self.name, self.family.take(rows), self.eta[..., rows])
 
 
-def scores_of(frozen: Frozen, rows: Dataset, count: int = RESAMPLES) -> dict[str, Estimate]:
+def scores_of(frozen: Frozen, rows: Dataset, is_brief: bool = False) -> dict[str, Estimate]:
     """With the percentiles of the resampled scores."""
-    values = _scores(frozen)
+    values, count = _scores(frozen), RESAMPLES // 2 if is_brief else RESAMPLES
     errors = _bootstrap(lambda each, _: [*_scores(each).values()], frozen, rows, count)
     return {
         name: Estimate(_known(value), None if name in ("chi2", "dof") else _ends(value + own))

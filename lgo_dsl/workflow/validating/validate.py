@@ -19,11 +19,10 @@ from lgo_dsl.result.outputs import outputs_of
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.schema import Schema
 from lgo_dsl.result.validation import Cut, Subgroup, TargetScores, Validation
-from lgo_dsl.workflow.validating.cuts import cuts_of
-from lgo_dsl.workflow.validating.rows import Scored, scored_rows
+from lgo_dsl.workflow.validating.cuts import cut_of, cuts_of
+from lgo_dsl.workflow.validating.rows import START, Scored, scored_rows
 from lgo_dsl.workflow.validating.scoring import (
     FEWEST_UNITS,
-    RESAMPLES,
     Frozen,
     calibration_of,
     scores_of,
@@ -44,7 +43,7 @@ def validate(
     sheet: str | None = None,
 ) -> Validation:
     equations, schema = model.system(size), result.schema
-    scored = scored_rows(result, equations, data, sheet)
+    scored = scored_rows(result, model.name, equations, data, sheet)
     rows, targets, inputs = scored.dataset, _frozen(scored, equations), scored.inputs
     assert rows.table_rows is not None
     levels = {} if by is None else subgroups(scored.table, schema.dialect, by, rows.table_rows)
@@ -78,13 +77,17 @@ def _frozen(scored: Scored, equations: Sequence[Equation]) -> list[Frozen]:
     if rows.kind == "category":
         return [Frozen(targets[0].name, rows.family, scored.eta)]
     return [
-        Frozen(t.name, replace(rows.of_target(t.name).family, intercepts=e.intercepts), eta)
+        Frozen(
+            t.rate[0] if t.rate else t.name,
+            replace(rows.of_target(t.name).family, intercepts=e.intercepts),
+            eta,
+        )
         for t, e, eta in zip(targets, equations, scored.eta, strict=True)
     ]
 
 
 def _subgroup(level: str | None, targets: Sequence[Frozen], rows: Dataset) -> Subgroup:
-    scores = tuple(TargetScores(x.name, scores_of(x, rows, RESAMPLES // 2)) for x in targets)
+    scores = tuple(TargetScores(x.name, scores_of(x, rows, is_brief=True)) for x in targets)
     count = len(np.unique(np.asarray(rows.table_rows)))
     return Subgroup(level, count, _events(rows), scores[0].scores, scores if scores[1:] else ())
 
@@ -100,7 +103,9 @@ def _cuts(
 ) -> Iterator[Cut]:
     rows, subjects = scored.dataset, outputs_of(equations, schema).subjects
     for index, (equation, subject) in enumerate(zip(equations, subjects, strict=True)):
-        if equation.gates:
+        if subject.rate:  # No row measures a rate.
+            yield from (cut_of(gate, subject.name, None, None) for gate in equation.gates)
+        elif equation.gates:
             family = _as_fitted(targets[min(index, len(targets) - 1)], equation, index)
             columns = rows.columns, scored.inputs.units, subject.unit
             cohort = Cohort(*columns, family, rows.sampled, rows.groups)
@@ -122,8 +127,8 @@ def _as_fitted(frozen: Frozen, equation: Equation, index: int) -> Family:
 
 def _cautions(scored: Scored) -> Iterator[Notice]:
     rows, counts = scored.dataset, scored.dataset.counts
-    if counts.missing:
-        message = f"{counts.missing:,} of {counts.missing + counts.used:,} rows are left out"
+    if lost := counts.missing - scored.left_out.get(START, 0):
+        message = f"{lost:,} of {lost + counts.used:,} rows are left out"
         yield Notice("missing", f"{message}, so the scores are of the others alone")
     if (events := _events(rows)) is not None and events < ENOUGH_EVENTS:
         message = f"with {events} events the scores are imprecise"
@@ -132,4 +137,5 @@ def _cautions(scored: Scored) -> Iterator[Notice]:
         yield Notice("check", "no row is followed to the horizon, so no risk can be checked")
     if len(np.unique(rows.table_rows if rows.groups is None else rows.groups)) < FEWEST_UNITS:
         units = "rows" if rows.groups is None else "groups"
+        units = "trajectories" if scored.spec.target.rate else units
         yield Notice("check", f"fewer than {FEWEST_UNITS} {units} give no intervals")
