@@ -11,6 +11,8 @@ from lgo_dsl.report.drawing import BLUE, GREY, INK, ORANGE, Plot, fitted, panels
 from lgo_dsl.result.records import FittedModel
 from lgo_dsl.result.wording import first_target, metrics_of
 
+LEAST_SPAN = 0.02  # of an axis of scores
+
 
 def accuracy_plot(model: FittedModel) -> Plot | None:
     front = [(e.size, fit) for e in model.front if (fit := headline(e.fit)) is not None]
@@ -57,6 +59,8 @@ def _seeds(axes: Axes, model: FittedModel, title: str) -> None:
         axes.plot(np.full(len(values), place), values, "o", color=colour, markersize=4, alpha=0.8)
     means = np.nanmean(scores, axis=1)
     axes.hlines(means, places - 0.16, places + 0.16, INK, linewidth=1.6, zorder=3)
+    if np.ptp(axes.get_ylim()) < LEAST_SPAN:  # Or a tie would look like a win.
+        axes.set_ylim(np.mean(axes.get_ylim()) + LEAST_SPAN * np.array([-0.5, 0.5]))
     names = ["equation", *(each.name.partition(" (")[0] for each in model.baselines)]
     axes.set_xticks(places, [fitted(name, max(11, 44 // len(names)), 2) for name in names])
     axes.set(title="Each seed, and the mean", ylabel=f"test {title}", xlim=(-0.5, len(tests) - 0.5))

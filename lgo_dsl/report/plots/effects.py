@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.families.family import LINKS
 from lgo_dsl.report.curves import binned
 from lgo_dsl.report.drawing import (
     BLUE,
@@ -114,7 +115,7 @@ def effects_plot(responses: Sequence[Response]) -> Plot | None:
         if not equation.link and (own or not at % columns):
             axes.set_ylabel(fitted(label_of(response.target.name, response.target.unit), 22))
         elif not at % columns:
-            axes.set_ylabel(fitted(ratio_name(equation), 18, 2))
+            axes.set_ylabel(LINKS[equation.link or ""].ratio)
     caption = (
         f"The {ratio_name(equation)} against each input's median or commonest label, which is "
         "where the band closes. The other inputs are at theirs."
