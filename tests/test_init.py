@@ -125,14 +125,15 @@ def test_nhanes_body_mass_index(user, shared):
     np.testing.assert_allclose(predicted, frame.BMXWT / (frame.BMXHT / 100) ** 2, rtol=1e-4)
 
 
-def test_rotterdams_identifiers_and_follow_up_times_are_left_out(user, shared):
+def test_rotterdams_identifiers_and_other_outcomes_are_left_out(user, shared):
     outcome = user.command("init", shared / "data/as-saved/rotterdam.csv", "--target", "recur")
     inputs = [
         line.split()[1].strip(":") for line in outcome.out.splitlines() if line[:5] == "input"
     ]
-    assert " ".join(inputs) == "year age meno size grade nodes pgr er hormon chemo"
+    assert " ".join(inputs) == "year age meno size grade nodes pgr er hormon chemo rtime"
     assert "input size: category" in outcome.out
-    assert "'rtime' is left out: it looks like a follow-up time" in outcome.err
+    assert "\ntarget recur: survival { time = rtime }" in outcome.out
+    assert "'dtime' is left out: it looks like a follow-up time" in outcome.err
 
 
 def test_a_date_is_an_input_where_there_is_no_other(user):

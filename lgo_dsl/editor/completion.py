@@ -16,12 +16,13 @@ from lgo_dsl.language.blocks import words_of
 from lgo_dsl.language.keys import HEADER_KEYS, NAMING_KEYS, keys_of
 from lgo_dsl.language.parse import STATEMENTS
 from lgo_dsl.language.sources import DATA_KEYS, SAMPLES
+from lgo_dsl.language.targets import RATE_KEYS
 from lgo_dsl.language.writing import as_name, declaration, quoted
 from lgo_dsl.spec import Column
 from lgo_dsl.units import names as unit_names
 from lgo_dsl.units.registry import COMMON, DERIVED, lookup
 from lgo_dsl.units.unit import dimension_text
-from lgo_dsl.workflow.starter import name_and_unit
+from lgo_dsl.workflow.loading.describing import name_and_unit
 
 _MORE_UNITS = """cm mm km um nm inch ft mile ug ng lb t uL umol nmol ms min h d month K delta_degC
     bar mbar hPa MPa atm psi kN kJ MJ kcal kWh mW MW mV kV mA kHz MHz rad deg % ppm"""
@@ -93,7 +94,10 @@ def _in_block(document: Document, context: Context, entry: list[str]) -> Iterabl
         return [*_headers(document, context), *words]
     if NAMING_KEYS.get(key) == "operator":
         return _operators(document, with_sets=True)
-    if key in NAMING_KEYS:
+    if key == "errors" and document.analysis and readers is not RATE_KEYS:
+        known = document.analysis.names.likelihoods.values()
+        return [*words, *(Offer(each.name, "operator", each.usage) for each in known)]
+    if key in NAMING_KEYS and not words:
         return _declared(document, NAMING_KEYS[key])
     if key in ("inputs", "keep", "per"):
         return _values(document, inputs_only=True)

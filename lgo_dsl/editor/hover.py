@@ -59,6 +59,8 @@ def _of_name(document: Document, names: Names, occurrence: Occurrence) -> list[s
             calls = document.statement_of(node).descendants("call")
             gives = [_unit_line(_unit(document, names, each)) for each in calls if each[0] is node]
             return [*_of_operator(names.operator(node)), *gives]
+        if space == "likelihood" and name in names.likelihoods:
+            return _of_operator(names.likelihoods[name].operator)
         if space == "argument":
             is_own = owner in names.operators
             return _of_operator(

@@ -10,7 +10,7 @@ from lgo_dsl.language.syntax import Node
 
 
 class Symbol(NamedTuple):
-    space: str  # value, operator, unit, argument, model, architecture or study
+    space: str  # value, operator, unit, argument, likelihood, model, architecture or study
     name: str
     operator: str = ""  # of an argument
 
@@ -66,8 +66,9 @@ def _special_names(statement: Node, kind: str) -> dict[Node, Occurrence | None]:
     for parameter in statement.descendants("parameter"):
         note(parameter[0], "argument", statement[0].text, declares=True)
     for entry in statement.descendants("entry"):
-        for name in _listed(entry[1]) if entry[0].text in NAMING_KEYS else ():
-            note(name, NAMING_KEYS[entry[0].text])
+        for value in entry[1].parts if entry[0].text in NAMING_KEYS else ():
+            if (name := value[0] if value.kind == "call" else value).kind == "name":
+                note(name, NAMING_KEYS[entry[0].text])
     for name in _listed(statement[1]) if kind == "operators" else ():
         note(name, "operator")
     if statement.kind == "named_block":

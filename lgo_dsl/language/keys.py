@@ -24,6 +24,7 @@ _KEYS = {
 NAMING_KEYS = {
     "operators": "operator",
     "placeholder": "operator",
+    "errors": "likelihood",
     "model": "model",
     "architecture": "architecture",
 }

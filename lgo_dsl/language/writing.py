@@ -32,11 +32,11 @@ def distinct_names(wishes: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def declaration(keyword: str, column: Column) -> str:
-    """An `input` or `target` statement for a column that is read."""
+def declaration(keyword: str, column: Column, declared: str = "") -> str:
+    """An `input` or `target` statement for a column that is read. `declared` is a target's type."""
     line = f"{keyword} {name_text(column.name)}"
-    if column.kind != "number":
-        line += f": {column.kind}"
+    if declared or column.kind != "number":
+        line += f": {declared or column.kind}"
     elif column.unit.factors:
         line += f": [{column.unit}]"
     if column.header not in (None, column.name):

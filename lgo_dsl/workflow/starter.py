@@ -2,33 +2,30 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from lgo_dsl.data.affixes import FULL_WIDTH
 from lgo_dsl.data.cells import TRUTH, CellReader
 from lgo_dsl.data.dataset import is_missing
 from lgo_dsl.data.identifiers import identifiers, subject_column
+from lgo_dsl.data.outcomes import MAX_LEVELS
 from lgo_dsl.data.sentinels import sentinels
 from lgo_dsl.data.table import Table, read_table
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.expression.compute import Columns
-from lgo_dsl.language.headers import header_unit
 from lgo_dsl.language.writing import declaration, distinct_names, one_line, quoted
 from lgo_dsl.spec import Column, Dialect
 from lgo_dsl.units.registry import lookup
 from lgo_dsl.units.unit import ONE, Unit
-from lgo_dsl.workflow.loading.describing import contents_of, time_unit
-from lgo_dsl.workflow.loading.leaks import FOLLOW_UP
+from lgo_dsl.workflow.loading.describing import contents_of, name_and_unit, time_unit
 from lgo_dsl.workflow.loading.quantities import from_cell_unit
+from lgo_dsl.workflow.proposing.choosing import propose
+from lgo_dsl.workflow.proposing.proposal import Candidates
+from lgo_dsl.workflow.proposing.wording import target_lines
 
 MOST_LABELS = 30
 
 _NEGATIVE = re.compile(r"(?i)(not?|non|un|neg|negative|absent|control|normal|healthy|alive)\b")
-_OUTCOME = re.compile(r"(?i)death|died|dead|status|event|recur(rence)?|relapse|censor(ed)?")
 
 
 def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str, list[Notice]]:
@@ -56,38 +53,39 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
         elif index != place and time_unit(table, reader, index):
             times[name] = "a date or time; remove the # to use it"
     target, *inputs = columns
-    later = _known_later([each for each in inputs if each.name not in reasons], target)
     readable = [each for each in columns if each.name not in reasons | times]
-    values, faults = _read(table, dialect, readable)
-    reasons |= faults | later
-    reasons |= _gappy({k: v for k, v in values.items() if k not in reasons}, target.name)
+    values, negatives, faults = _read(table, dialect, readable)
+    reasons |= faults | _mostly_missing(values, target.name)
     if any(each.name not in reasons | times for each in inputs):  # Else the times are the inputs.
         reasons |= times
     if all(column.name in reasons for column in inputs):
         causes = "".join(f"\n  '{c.header}': {reasons[c.name]}" for c in inputs[:20])
         raise InputError(f"{path} has no column to predict '{target.header}' from{causes}")
     subject = subject_column(table, naming)
-    lines = ["use lgo", _data(path, table, dialect, subject), ""]
-    lines += [declaration("input", each) for each in inputs if each.name not in reasons]
+    subjects = None if subject is None else (table.headers[subject], reader.labels(subject)[1])
+    usable = [each for each in inputs if each.name in values and each.name not in reasons]
+    chosen, others = propose(Candidates(target, usable, values, negatives, subjects))
+    naming_runs = [c.name for c in usable if c.header == chosen.group and c not in chosen.reads]
+    reasons |= {**chosen.leaks, **dict.fromkeys(naming_runs, "it names the trajectories")}
+    # The column that was asked for may become an input, and another the target.
+    kept = [each for each in inputs if each.name not in reasons and each != chosen.observed]
+    kept += [target] * (target in chosen.reads)
+    group = subjects[0] if subjects else chosen.group
+    lines = ["use lgo", _data(path, table, dialect, group), ""]
+    lines += [declaration("input", each) for each in kept]
     lines += ["", "# Left out:"] * bool(reasons)
     lines += [
         f"# {declaration('input', each)}  # {one_line(reasons[each.name])}"
         for each in inputs
         if each.name in reasons
     ]
-    lines += ["", declaration("target", target), "", "model fit { }", ""]
+    lines += ["", *target_lines(chosen, others, kept, group), "", "model fit { }", ""]
     notices = [Notice("table", f"{each}, so it is left out") for each in faults.values()]
-    notices += [Notice("leak", f"'{name}' is left out: {why}") for name, why in later.items()]
+    notices += [
+        Notice("leak", f"'{name}' is left out: {why}") for name, why in chosen.leaks.items()
+    ]
     notices += _codes(values, [each for each in readable if each.name not in reasons])
     return "\n".join(lines), [*table.notices, *notices]
-
-
-def name_and_unit(header: str) -> tuple[str, Unit]:
-    name, unit = header, ONE
-    if (found := header_unit(header.translate(FULL_WIDTH), {})) and found.is_likely:
-        name, unit = found.name or header, found.unit
-    plain = re.sub(r"[\s!-/:-@\[-^`{-~]+", "_", name).strip("_")
-    return plain or name, unit
 
 
 def _typed(
@@ -109,11 +107,11 @@ def _typed(
         # The event is what the other label denies, or else the rarer.
         positive = min(labels, key=lambda each: (bool(_NEGATIVE.match(each)), labels[each], each))
         return replace(plain, kind="binary", positive=positive)
-    if is_target and is_text:
+    if is_target and is_text and len(labels) > min(MAX_LEVELS, labels.total() / 2):
         listed = ", ".join(label[:40] for label, _ in labels.most_common(12))
         raise InputError(
-            f"the target '{column.header}' has {len(labels):,} labels ({listed}), and a target is "
-            'a number or binary; a spec can pick out one label: target y: binary = grade == "A"'
+            f"the target '{column.header}' has {len(labels):,} labels ({listed}), which are too "
+            'many for its rows; a spec can pick out one label: target y: binary = grade == "A"'
         )
     if is_text:
         return replace(plain, kind="category")
@@ -135,24 +133,28 @@ def _unfit(column: Column, cells: Counter[str], table: Table) -> str:
     return ""
 
 
-def _read(table: Table, dialect: Dialect, columns: list[Column]) -> tuple[Columns, dict[str, str]]:
-    """The columns that can be read, of which the first must be one, and the others' faults."""
+def _read(
+    table: Table, dialect: Dialect, columns: list[Column]
+) -> tuple[Columns, dict[str, str], dict[str, str]]:
+    """The columns that can be read, of which the first must be one; the label that each binary
+    one counts as 0; and the others' faults.
+    """
     reader = CellReader(table, dialect, from_cell_unit)
-    with suppress(InputError):
-        return reader.read(columns), {}
-    sound = [columns[0], *(each for each in columns[1:] if each.name not in reader.first_faults)]
-    return CellReader(table, dialect, from_cell_unit).read(sound), reader.first_faults
-
-
-def _known_later(inputs: list[Column], target: Column) -> dict[str, str]:
-    """Beside an event, the times of follow-up and the other outcomes of a cohort."""
-    times = [c.name for c in inputs if c.kind == "number" and FOLLOW_UP.fullmatch(c.name)]
-    outcomes = [c.name for c in inputs if c.kind == "binary" and _OUTCOME.fullmatch(c.name)]
-    if target.kind != "binary" or len(times) + len(outcomes) == len(inputs) or not times:
-        return {}
-    why = "which is not known when a prediction is wanted"
-    reasons = dict.fromkeys(times, f"it looks like a follow-up time, {why}")
-    return reasons | dict.fromkeys(outcomes, f"it looks like another outcome, {why}")
+    try:
+        values, faults = reader.read(columns), {}
+    except InputError:
+        faults, reader = reader.first_faults, CellReader(table, dialect, from_cell_unit)
+        values = reader.read(
+            [columns[0], *(each for each in columns[1:] if each.name not in faults)]
+        )
+    noes = {
+        column.name: cell
+        for column in columns
+        if column.kind == "binary"
+        for cell in reader.sample(table.find(column.header or ""))
+        if TRUTH.get(cell.casefold()) == 0
+    }
+    return values, noes | reader.negatives, faults
 
 
 def _codes(values: Columns, columns: list[Column]) -> list[Notice]:
@@ -169,23 +171,24 @@ def _codes(values: Columns, columns: list[Column]) -> list[Notice]:
     ]
 
 
-def _gappy(values: Columns, target: str) -> dict[str, str]:
-    """The columns with most gaps, until half of the rows that have a target are whole."""
+def _mostly_missing(values: Columns, target: str) -> dict[str, str]:
+    """Gaps are imputed and cost no row. A column that is mostly gaps would be mostly made up."""
     rows = ~is_missing(values[target])
-    gaps = {name: is_missing(each[rows]) for name, each in values.items()}
-    pending, reasons = sorted(gaps, key=lambda name: gaps[name].mean()), {}
-    while len(pending) > 2 and np.any([gaps[name] for name in pending], axis=0).mean() > 0.5:
-        name = pending.pop()
-        reasons[name] = f"missing on {gaps[name].sum():,} of {rows.sum():,} rows"
-    return reasons
+    gaps = {name: is_missing(each[rows]).sum() for name, each in values.items() if name != target}
+    reasons = {
+        name: f"missing on {count:,} of {rows.sum():,} rows, so most of it would be imputed"
+        for name, count in gaps.items()
+        if 2 * count > rows.sum()
+    }
+    return reasons if len(reasons) < len(gaps) else {}
 
 
-def _data(path: Path, table: Table, dialect: Dialect, subject: int | None) -> str:
+def _data(path: Path, table: Table, dialect: Dialect, group: str | None) -> str:
     # A spec's path is relative to the spec, and nothing says where that will be saved.
     where = path.name if path.absolute().parent == Path.cwd() else str(path.absolute())
     keys = [f"decimal = {quoted(dialect.decimal)}"] if dialect.decimal else []
     if dialect.sheet or len(table.sheets) > 1:
         keys += [f"sheet = {quoted(name)}" for name in table.sheets[:1]]
-    if subject is not None:
-        keys.append(f"group = {quoted(table.headers[subject])}")
+    if group is not None:
+        keys.append(f"group = {quoted(group)}")
     return f"data {quoted(where)}" + f" {{ {'; '.join(keys)} }}" * bool(keys)

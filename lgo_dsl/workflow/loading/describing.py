@@ -1,9 +1,10 @@
 """What a column's cells show it to hold, for `input *` and `init`, which declare it unseen."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from lgo_dsl.data.affixes import split_number
+from lgo_dsl.data.affixes import FULL_WIDTH, split_number
 from lgo_dsl.data.cells import MOST_BANDS, CellReader
 from lgo_dsl.data.dates import duration, names_dates
 from lgo_dsl.data.identifiers import identifiers, is_code
@@ -13,11 +14,19 @@ from lgo_dsl.language.headers import header_unit, pint_unit
 from lgo_dsl.language.remaining import Contents, Identifying
 from lgo_dsl.spec import Dialect, split_header
 from lgo_dsl.units.registry import lookup
-from lgo_dsl.units.unit import Unit
+from lgo_dsl.units.unit import ONE, Unit
 from lgo_dsl.workflow.loading.dating import holds_dates
 
 # A letter may be a label's, as in 1A and 2A. Beside measurements, these are units.
 SHORT_UNITS = frozenset(["m", "s", "g", "h", "d", "y", "min", "hr", "in", "l", *"KVWNALJ"])
+
+
+def name_and_unit(header: str) -> tuple[str, Unit]:
+    name, unit = header, ONE
+    if (found := header_unit(header.translate(FULL_WIDTH), {})) and found.is_likely:
+        name, unit = found.name or header, found.unit
+    plain = re.sub(r"[\s!-/:-@\[-^`{-~]+", "_", name).strip("_")
+    return plain or name, unit
 
 
 def contents_of(table: Table, reader: CellReader, index: int) -> bool | Unit:

@@ -1,0 +1,1 @@
+"""The kind of target that a table suggests, for a starter spec."""

@@ -1,0 +1,25 @@
+"""The reading of a target that the table shows best, and the others that it leaves open."""
+
+from lgo_dsl.language.writing import declaration
+from lgo_dsl.workflow.proposing import counts, levels, rates, survival
+from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal
+
+
+def propose(found: Candidates) -> tuple[Proposal, list[Proposal]]:
+    line = (declaration("target", target := found.target),)
+    if target.kind == "category":
+        proposals = levels.of_labels(found)
+    elif target.kind == "binary":
+        doubt = "If every row was followed for as long, or the time does not matter"
+        plain = Proposal(line, target, doubt=doubt, leaks=survival.known_later(found))
+        proposals = [*survival.of_event(found), plain]
+    else:
+        proposals = [
+            *survival.of_time(found),
+            *rates.of_series(found),
+            *counts.of_counts(found),
+            *levels.of_codes(found),
+            Proposal(line, target, doubt=f"To fit '{target.name}' itself, as a measured number"),
+        ]
+    chosen = next((each for each in proposals if each.is_shown), proposals[-1])
+    return chosen, [each for each in proposals if each is not chosen]
