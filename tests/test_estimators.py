@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pint
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -87,3 +88,14 @@ def test_no_column_name_changes_the_spec():
 def test_no_parameter_sets_anything_but_itself(ward, keys, cause):
     with pytest.raises(ValueError, match=cause):
         LGORegressor(**keys).fit(*ward)
+
+
+def test_three_classes_have_the_probabilities_of_a_multinomial_regression():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(150, 1))
+    y = np.take(["c", "a", "b"], (x * [0, 2, -2] + random.gumbel(size=(150, 3))).argmax(axis=1))
+    fitted = LGOClassifier(formula="?(x0)", max_size=5).fit(x, y)
+    peer = LogisticRegression(C=1e9).fit(x, y)
+    assert fitted.classes_.tolist() == ["a", "b", "c"]
+    assert fitted.predict_proba(x) == pytest.approx(peer.predict_proba(x), abs=0.01)
+    assert (fitted.predict(x) == peer.predict(x)).mean() > 0.98

@@ -70,7 +70,7 @@ def as_trajectories(spec: Spec, dataset: Dataset) -> tuple[Dataset, list[Notice]
         'for one trajectory; if there are several, write group = "HEADER" in the data block'
     )
     is_doubtful = (repeats or restarts) and spec.data.infers_groups and not spec.data.group
-    return replace(dataset, groups=None), [Notice("group", message)] * is_doubtful
+    return replace(dataset, groups=None), [Notice("group", message)] if is_doubtful else []
 
 
 def trajectories_of(spec: Spec, dataset: Dataset) -> Trajectories:

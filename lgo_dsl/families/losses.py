@@ -10,18 +10,18 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.likelihood import least_of, loss_of, pull_of
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import Call, Expression, expand
+from lgo_dsl.families.counts import Counts
 from lgo_dsl.families.family import Family, Working
-from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.families.regression import regress
 
 ROUNDING = 1e-13  # of the largest observation: a smaller residual is none
-TOUCHING = 1e-4  # of the median residual: a fit with a kink passes through some rows, this nearly
+TOUCHING = 1e-3  # of the median residual: a fit with a kink passes through some rows, this nearly
 SMOOTHING = 0.1  # of its own residual: the reach over which a row's curvature is averaged
 
 
@@ -104,9 +104,14 @@ class Loss(Family):
 
     @np.errstate(all="ignore")
     def curvature(self, eta: Floats) -> Floats:
-        """The weights of iteratively reweighted least squares, by which a fit descends."""
+        """The weights of iteratively reweighted least squares, by which a fit descends.
+
+        A row that the fit touches may be crossed, so it is weighed by the slopes on both sides.
+        """
         residual = self._residual(eta)
-        return self.weights * np.abs(self._pull(self.target - residual) / residual)
+        own, mirrored = (self._pull(self.target + side * residual) for side in (-1, 1))
+        pull = np.where(_is_touched(residual), (own - mirrored) / 2, own)
+        return self.weights * np.abs(pull / residual)
 
     @np.errstate(all="ignore")
     def working(self, eta: Floats) -> Working:
@@ -123,9 +128,10 @@ class Loss(Family):
     def information(self, eta: Floats, slopes: Floats) -> Floats:
         """With the residuals' spread as a log-linear function of the slopes."""
         sizes = np.abs(self._residual(eta))
-        is_free = sizes > TOUCHING * np.median(sizes)
-        logs = Gaussian(np.log(sizes + np.median(sizes) / 10), self.weights * is_free)
-        spreads = np.exp(regress(logs, np.vstack([np.ones(len(eta)), slopes])).fitted)
+        # Their roots, to which neither a tiny residual nor a huge one matters much.
+        weights = self.weights * np.where(_is_touched(sizes), TOUCHING, 1)
+        roots = Counts(np.sqrt(sizes / np.median(sizes)), weights)
+        spreads = np.exp(2 * regress(roots, np.vstack([np.ones(len(eta)), slopes])).fitted)
         return (slopes * self.weights * self._curvatures(eta, spreads)) @ slopes.T
 
     def refitted(self, eta: Floats) -> Self:
@@ -194,20 +200,26 @@ class Loss(Family):
         return own + np.nan_to_num(self._jumps(eta)) * density / spreads
 
 
+def _is_touched(residuals: Floats) -> Any:
+    sizes = np.abs(residuals)
+    return sizes < TOUCHING * np.median(sizes, axis=-1, keepdims=True)
+
+
 def density_at_zero(residuals: Floats, weights: Floats) -> Floats:
-    """Along the last axis, from the rows on each side within Hall and Sheather's (1988) share."""
+    """Along the last axis, from the rows within Hall and Sheather's (1988) share of 0.
+
+    The distribution's slope is taken in log-odds, in which a tail is nearly straight.
+    """
     order = np.argsort(residuals, axis=-1)
-    values, sizes = np.take_along_axis(residuals, order, -1), np.abs(residuals)
-    is_free = np.abs(values) >= TOUCHING * np.median(sizes, axis=-1, keepdims=True)
+    is_free = ~_is_touched(values := np.take_along_axis(residuals, order, -1))
     counts = weights[order] * is_free
-    total = counts.sum(axis=-1, keepdims=True)
-    shares = (counts.cumsum(axis=-1) - counts / 2) / total
-    below = (counts * (values < 0)).sum(axis=-1, keepdims=True) / total
-    z = ndtri(below.clip(0.5 / len(weights), 1 - 0.5 / len(weights)))
-    reach = np.cbrt(1.96**2 * 1.5 * np.exp(-(z**2)) / (2 * np.pi * (2 * z**2 + 1) * total))
-    distances = np.where(is_free, np.abs(shares - below), np.inf)
+    total, least = counts.sum(axis=-1, keepdims=True), 0.5 / len(weights)
+    odds = logit((counts.cumsum(axis=-1) - counts / 2) / total)
+    below = ((counts * (values < 0)).sum(axis=-1, keepdims=True) / total).clip(least, 1 - least)
+    squared, slope = ndtri(below) ** 2, below * (1 - below)
+    reach = np.cbrt(1.96**2 * 1.5 * np.exp(-squared) / (2 * np.pi * (2 * squared + 1) * total))
+    distances = np.where(is_free, np.abs(odds - logit(below)), np.inf)
     # However few the rows are, the window holds the two that are nearest.
-    is_near = distances <= np.fmax(reach, np.partition(distances, 1)[..., 1:2])
-    low, high = (end(values * is_near, axis=-1, initial=0) for end in (np.min, np.max))
-    inside = (counts * is_near).sum(axis=-1) * (1 - 1 / np.maximum(is_near.sum(axis=-1), 2))
-    return np.asarray(inside / total[..., 0] / (high - low))
+    is_near = distances <= np.fmax(reach / slope, np.sort(distances)[..., :2][..., -1:])
+    rise = np.ptp(np.where(is_near, odds - logit(below), 0), axis=-1)
+    return np.asarray(slope[..., 0] * rise / np.ptp(values * is_near, axis=-1))
