@@ -29,5 +29,10 @@ def __getattr__(name: str) -> object:
     return getattr(import_module(f"lgo_dsl.{_HOMES[name]}"), name)
 
 
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext lgo_dsl` calls this."""
+    import_module("lgo_dsl.api.notebook").register(shell)
+
+
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]

@@ -1,6 +1,8 @@
 """Logistic-gated operators (Deng et al., arXiv 2510.05178): a is a steepness, b a threshold."""
 
-from lgo_dsl.plugin import Feat, Pos, Thr, operator, sigmoid
+from math import pi
+
+from lgo_dsl.plugin import Feat, Pos, Thr, cos, operator, sigmoid
 
 
 @operator(default=True)
@@ -49,3 +51,15 @@ def lgo_and2(x: Feat, y: Feat, a: Pos, b: Thr) -> Feat:
 def lgo_or2(x: Feat, y: Feat, a: Pos, b: Thr) -> Feat:
     """Open where x or y is above b."""
     return lgo_or(lgo_hard(x, a, b), lgo_hard(y, a, b))
+
+
+@operator
+def lgo_saturating(x: Feat, b: Thr) -> Feat:
+    """Rises from 0 towards 1, and is half open at b."""
+    return x / (x + b)
+
+
+@operator
+def lgo_periodic(x: Feat, period: Pos, b: Thr) -> Feat:
+    """Open at b and once in each period, and shut halfway between."""
+    return (1 + cos(2 * pi * (x - b) / period)) / 2

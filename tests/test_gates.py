@@ -169,3 +169,32 @@ def test_a_step_in_a_few_hundred_outcomes_is_not_blurred_into_a_curve(user, seed
     user.table({"x": x, "z": z, **dict(zip("abd", decoys, strict=True)), "y": 1 * y})
     (gate,) = search(user, "input *", ": binary", data='"data.csv"').equation["gates"]
     assert (gate["argument"], gate["threshold"]) == ("x", pytest.approx(cut, abs=0.06))
+
+
+@pytest.mark.parametrize(
+    ("gate", "shape", "cut"),
+    [
+        ("lgo_saturating", lambda x: x / (x + 6), 6),
+        ("lgo_periodic", lambda x: (1 + np.cos(2 * np.pi * (x - 16) / 24)) / 2, 16),
+    ],
+)
+@pytest.mark.parametrize("keys", ["formula = a + b * {}(t)", "search = gates; operators = *, {}"])
+def test_a_saturating_or_periodic_gate_is_audited(user, gate, shape, cut, keys):
+    random = np.random.default_rng(0)
+    t = random.uniform(0, 72, 200)
+    user.table({"t": t, "y": 3 + 5 * shape(t) + random.normal(0, 0.1, 200)})
+    fitted = user.run(
+        f"""
+        use lgo
+        data "data.csv"
+        input t: [h]
+        target y
+        param a
+        param b
+        anchor t > {60 * cut} [min]
+        model m {{ {keys.format(gate)}; seeds = 1 }}
+        """
+    )
+    ((low, high),) = (each["interval"] for each in fitted.equation["gates"])
+    assert 0.8 * cut < low < cut < high < 1.2 * cut
+    assert [row["band"] for row in fitted.model["audit"]] == ["green"]

@@ -106,7 +106,7 @@ def test_mathml_keeps_the_structure_of_an_equation(written, expected):
 def test_a_fault_in_drawing_keeps_the_result_and_no_older_report(user, monkeypatch):
     folder = user.run(LINE, report=True).folder
     assert "No rows were held out" in (folder / "report.html").read_text("utf-8")
-    monkeypatch.setattr("lgo_dsl.report.page.render", lambda *_: 1 / 0)
+    monkeypatch.setattr("lgo_dsl.report.page.as_svg", lambda *_: 1 / 0)
     outcome = user.command("run", "spec.lgo", "--out", folder, "--force", "--set", "formula=3 * x")
     assert (outcome.status, "not the whole report" in outcome.err) == (0, True)
     assert user.output("export", folder, "--format", "sympy") == "3 * x\n"

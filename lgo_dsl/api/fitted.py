@@ -6,24 +6,28 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lgo_dsl.api.functions import jax_function, sympy_expression
+from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.table import Table, from_columns
-from lgo_dsl.errors import Notice, suggest
+from lgo_dsl.errors import InputError, Notice, suggest
 from lgo_dsl.export import formats
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.result import records, store
 from lgo_dsl.result.outputs import PREDICTION, outputs_of
 from lgo_dsl.result.wording import shrinkage_text
-from lgo_dsl.spec import Column
+from lgo_dsl.spec import Column, Spec
 from lgo_dsl.workflow.predict import predict_rows
 from lgo_dsl.workflow.simulate import simulate
 from lgo_dsl.workflow.validating.validate import validate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def warn(notices: Iterable[Notice]) -> None:
@@ -45,8 +49,16 @@ def _frame(columns: Mapping[str, NDArray[Any]], data: Any) -> Any:
 class Result(Mapping[str, "Model"]):
     """The fitted models of a run, by name."""
 
-    def __init__(self, record: records.Result, plugins: Sequence[Any] = ()) -> None:
+    def __init__(
+        self,
+        record: records.Result,
+        plugins: Sequence[Any] = (),
+        read: tuple[Spec, Dataset] | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """Figures need the spec and rows that the run has `read`, or else its folder."""
         self._record, self._plugins = record, [Path(each).absolute() for each in plugins]
+        self._read, self._folder = read, folder
 
     def __getitem__(self, name: str) -> "Model":
         if name not in (names := list(self)):
@@ -78,6 +90,31 @@ class Result(Mapping[str, "Model"]):
 
     def _repr_latex_(self) -> str:
         return "\n\n".join(model._repr_latex_() for model in self.values())
+
+    def _repr_html_(self) -> str:
+        return self._html(self._record.models)
+
+    def _html(self, models: Sequence[records.FittedModel]) -> str:
+        from lgo_dsl.report.page import fragment_of  # Matplotlib loads slowly.
+        from lgo_dsl.workflow.drawing import fitted_rows
+
+        rows = fitted_rows(self._record, *self._read) if self._read else None
+        return fragment_of(self._record, models, rows)
+
+    def _figures(self, model: records.FittedModel, data: Any) -> dict[str, "Figure"]:
+        from lgo_dsl.report.figures import figures_of
+        from lgo_dsl.workflow.drawing import fitted_rows, read_again
+
+        if not (read := self._read):
+            if self._folder is None or data is None:
+                hint = "give the fitted table, as in lgo_dsl.load(RUN)[NAME].plot(TABLE)"
+                raise InputError(f"a saved result holds no rows to draw; {hint}")
+            source, plugins = table_source(data), Plugins(self._plugins)
+            read = read_again(self._record, self._folder, source, plugins)
+        elif data is not None:
+            raise InputError("plot() draws the rows that were fitted; `validate` takes new ones")
+        plots = figures_of(self._record, model, fitted_rows(self._record, *read))
+        return {kind: plot.figure for kind, plot in plots.items()}
 
 
 def restore(text: str, plugins: list[Path]) -> Result:
@@ -177,6 +214,12 @@ class Model:
         warn(found.notices)
         return _frame(found.columns, data)
 
+    def plot(self, data: Any = None) -> dict[str, "Figure"]:
+        """The report's Matplotlib figures, by kind. After `load`, give the fitted table again."""
+        if self._size is not None:
+            raise InputError("only the delivered equation is drawn, and not one of another size")
+        return self._result._figures(self._fitted, data)
+
     def sympy(self, column: str | None = None) -> Any:
         """A column of `predict_all`, in symbols that stand for the inputs' numbers."""
         return sympy_expression(outputs_of(self._system, self._schema).only(column))
@@ -235,3 +278,6 @@ class Model:
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$${shrinkage_text(self._equation)}"
+
+    def _repr_html_(self) -> str | None:
+        return self._result._html([self._fitted]) if self._size is None else None

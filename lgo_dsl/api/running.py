@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -51,16 +52,20 @@ def run(
     warn(notices)
     with nullcontext() if out is None else claimed(checked, Path(out), force) as folder:
         record = run_spec(checked, dataset, notices, warn=warn, workers=Workers(max(jobs, 1)))
+        assert record.provenance is not None
+        record = replace(record, provenance=replace(record.provenance, settings=(*overrides,)))
         if folder:
             save(folder, record)
             warn(save_report(folder, checked, record, dataset))
             remove_checkpoints(folder.path)  # of an unfinished run that this one replaces
-    return Result(record, plugins)
+    return Result(record, plugins, (checked, dataset))
 
 
 def load(folder: Location, *, plugins: Sequence[Location] = ()) -> Result:
     """The result in a run folder, or in its result.json."""
-    return Result(store.load(Path(folder), Plugins(list(map(Path, plugins)))), plugins)
+    path = Path(folder).absolute()
+    record = store.load(Path(folder), Plugins(list(map(Path, plugins))))
+    return Result(record, plugins, folder=path if path.is_dir() else path.parent)
 
 
 def settings(keys: Mapping[str, Any]) -> list[str]:

@@ -268,7 +268,7 @@ def plugins(
     ] = None,
     plugin: PluginFiles = None,
 ) -> None:
-    """List the operators, with their types and unit rules."""
+    """List the operators, with their types and unit rules, and the likelihoods."""
     from lgo_dsl.cli.listing import plugins_command
 
     plugins_command(_plugins(context, plugin), check)

@@ -1,13 +1,12 @@
 """`lgo-dsl plugins`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from lgo_dsl.cli.terminal import heading, plural, show, table, warn
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.expression.dimensions import Inference, Measure, UnitClash
 from lgo_dsl.expression.tree import Operator
-from lgo_dsl.operators.plugins import Plugins, read_plugin
+from lgo_dsl.operators.plugins import Plugin, Plugins, read_plugin
 
 
 def plugins_command(plugins: Plugins, check: Path | None) -> None:
@@ -16,30 +15,36 @@ def plugins_command(plugins: Plugins, check: Path | None) -> None:
         return
     for name in plugins.names:
         try:
-            operators = plugins.load(name).operators
+            plugin = plugins.load(name)
         except InputError as error:
             warn([Notice("plugin", str(error))])
             continue
-        _list(name, operators)
+        _list(plugin)
 
 
 def _check(file: Path) -> None:
-    from lgo_dsl.workflow.contract import CLAUSES, check_operators  # JAX loads slowly.
+    from lgo_dsl.workflow import contract  # JAX loads slowly.
 
-    plugin = read_plugin(file)
-    check_operators(plugin)
-    _list(plugin.name, plugin.operators)
+    contract.check_members(plugin := read_plugin(file))
+    _list(plugin)
     show()
-    show(
-        f"The contract holds for {plural(len(plugin.operators), 'operator')}: {', '.join(CLAUSES)}."
-    )
+    for members, kind, clauses in (
+        (plugin.operators, "operator", contract.CLAUSES),
+        (plugin.likelihoods, "likelihood", contract.LIKELIHOOD_CLAUSES),
+    ):
+        if members:
+            show(f"The contract holds for {plural(len(members), kind)}: {', '.join(clauses)}.")
 
 
-def _list(name: str, operators: Sequence[Operator]) -> None:
-    heading(name)
-    listed = sorted(operators, key=lambda each: each.name.isidentifier())  # Signs first.
-    rows = [(_usage(each), _unit_rule(each), each.doc) for each in listed]
-    table(("operator", "units", "what it is"), rows)
+def _list(plugin: Plugin) -> None:
+    heading(plugin.name)
+    if listed := sorted(
+        plugin.operators, key=lambda each: each.name.isidentifier()
+    ):  # Signs first.
+        rows = [(_usage(each), _unit_rule(each), each.doc) for each in listed]
+        table(("operator", "units", "what it is"), rows)
+    if plugin.likelihoods:
+        table(("errors =", "what it fits"), [(e.usage, e.operator.doc) for e in plugin.likelihoods])
 
 
 def _usage(operator: Operator) -> str:

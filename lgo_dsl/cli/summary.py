@@ -89,7 +89,7 @@ def _model(model: FittedModel, result: Result, inputs: Sequence[Column]) -> None
     split, schema = "groups" if result.grouping else "rows", result.schema
     held_out = f", each holding out {model.test:.0%} of the {split}" if model.test else ""
     heading(f"Model {model.name}", f"{plural(len(model.runs), 'seed')}{held_out}")
-    print_equations(model, inputs, schema.targets or [schema.target])
+    print_equations(model, inputs, schema.all_targets)
     _scores(model)
     if model.recovery:
         print_recovery(model.recovery)

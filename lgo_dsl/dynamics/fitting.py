@@ -10,6 +10,7 @@ import numpy as np
 from lgo_dsl.dynamics.noise import PRECISION, spread_of
 from lgo_dsl.dynamics.requiring import Requirements
 from lgo_dsl.dynamics.shooting import Shooting, Solution
+from lgo_dsl.dynamics.simulation import integrate_over
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.constrained import PENALTIES
@@ -72,6 +73,17 @@ class Fitter:
             if solution
             else fit._replace(relative=weighed.relative)
         )
+
+    def unbroken(self, system: System, fit: Fit | None) -> Floats:
+        """The fitted states; or, failing a fit without jumps, the solution from each first row."""
+        if fit and not fit.slack:
+            return fit.solution.states
+        rows, starts = self.rows, fit.solution.states if fit else self.smooth.states
+        given, places = (system.equations, rows.variables), np.arange(len(starts))
+        parts = (
+            integrate_over(*given, starts[s][0], rows.columns, places[s]) for s in rows.slices()
+        )
+        return np.concatenate([*parts])
 
     def freedom(self, fit: Fit) -> float:
         """Each trajectory's start is fitted too."""

@@ -41,7 +41,7 @@ def model_latex(result: Result, model: FittedModel, equation: Equation) -> str:
 
 
 def _model(result: Result, model: FittedModel, equations: Sequence[Equation]) -> str:
-    targets = result.schema.targets or (result.schema.target,)
+    targets = result.schema.all_targets
     legend = Legend.of(equations, result.schema.inputs, targets)
     text = _equations(model, equations, targets)
     if legend.values:

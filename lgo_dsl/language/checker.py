@@ -23,7 +23,7 @@ from lgo_dsl.language.studies import read_study
 from lgo_dsl.language.syntax import Node
 from lgo_dsl.language.targets import check_targets, rate_name, read_rate, read_target
 from lgo_dsl.operators.plugins import Plugins
-from lgo_dsl.spec import Column, Data, Generated, Model, Spec, Study
+from lgo_dsl.spec import Column, Data, File, Generated, Model, Spec, Study
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,13 @@ def check_spec(
     plugins: Plugins,
     describe_columns: DescribeColumns,
     overrides: Sequence[str] = (),
+    has_table: bool = False,
 ) -> Spec:
-    """`overrides` are KEY=VALUE texts for every model. `describe_columns` serves `input *`."""
-    analysis = analyse(text, path, plugins, describe_columns, overrides)
+    """`overrides` are KEY=VALUE texts for every model. `describe_columns` serves `input *`.
+
+    Where the caller has a table, the spec need not name one.
+    """
+    analysis = analyse(text, path, plugins, describe_columns, overrides, has_table)
     if analysis.spec is None or analysis.diagnostics:
         raise SpecError(*analysis.diagnostics)
     return analysis.spec
@@ -57,9 +61,10 @@ def analyse(
     plugins: Plugins,
     describe_columns: DescribeColumns,
     overrides: Sequence[str] = (),
+    has_table: bool = False,
 ) -> Analysis:
     checker = _Checker(parse_spec(text, str(path)), path, plugins)
-    spec = checker.check(text, describe_columns, dict(map(_override, overrides)))
+    spec = checker.check(text, describe_columns, dict(map(_override, overrides)), has_table)
     return Analysis(checker.parsed, checker.names, checker.data, spec, checker.faults.diagnostics)
 
 
@@ -78,7 +83,11 @@ class _Checker:
         self.data: Data | None = None
 
     def check(
-        self, text: str, describe_columns: DescribeColumns, overrides: dict[str, Node]
+        self,
+        text: str,
+        describe_columns: DescribeColumns,
+        overrides: dict[str, Node],
+        has_table: bool,
     ) -> Spec | None:
         names, data, where = self.names, None, None
         for name in (name for statement in self.all("use") for name in statement.parts):
@@ -88,8 +97,11 @@ class _Checker:
         generated = bool(origin and origin.kind == "call" and origin[0].text in ("random", "grid"))
         self.declare(generated)
         with self.faults.collect():
-            statement = self.only("data", 'add a line such as: data "table.csv"')
-            data, where = read_data(statement, names, self.path.parent)
+            if has_table and not origin:
+                data = Data(File(Path()), self._first_place)
+            else:
+                statement = self.only("data", 'add a line such as: data "table.csv"')
+                data, where = read_data(statement, names, self.path.parent)
             self.data = data
         with self.faults.collect():
             declare_remaining(self.parsed.statements, names, data, describe_columns)
@@ -143,9 +155,12 @@ class _Checker:
     def absent(self, kind: str, hint: str, *edits: Edit) -> SpecError:
         if self.parsed.lost:  # It may be among the lines that could not be read.
             return SpecError()
+        return fault(self._first_place, f"the spec has no {kind} statement", hint, *edits)
+
+    @property
+    def _first_place(self) -> Place:
         first = self.parsed.statements[0].place if self.parsed.statements else None
-        place = first or Place(str(self.path), 1, 1, 0, "")
-        return fault(replace(place, length=1), f"the spec has no {kind} statement", hint, *edits)
+        return replace(first or Place(str(self.path), 1, 1, 0, ""), length=1)
 
     def declare(self, generated: bool) -> None:
         names = self.names

@@ -47,11 +47,6 @@ class Plot(NamedTuple):
     caption: str
 
 
-class Drawing(NamedTuple):
-    svg: Markup
-    pdf: bytes
-
-
 @contextmanager
 def styled() -> Iterator[None]:
     """Whatever the user's own settings. A warning would be of a letter that the font lacks."""
@@ -130,14 +125,19 @@ def logarithmic(axes: Axes, name: Literal["x", "y"], *limits: float) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: numerals.figure(value)))
 
 
-def render(figure: Figure, name: str) -> Drawing:
+@styled()
+def as_svg(figure: Figure, name: str) -> Markup:
     """`name` keeps the figure's ids apart from those of the others on the page."""
-    svg, pdf = io.StringIO(), io.BytesIO()
-    unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     with style.context({"svg.hashsalt": name}):
-        figure.savefig(svg, format="svg", metadata=unsigned)
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(svg := io.StringIO(), format="svg", metadata=unsigned)
     root = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', svg.getvalue())
     assert root is not None
     body = re.sub(r'<g id="[^"]*"', "<g", svg.getvalue()[root.end() :])
-    return Drawing(Markup(f"<svg {root[1]}>{body}"), pdf.getvalue())
+    return Markup(f"<svg {root[1]}>{body}")
+
+
+@styled()
+def as_pdf(figure: Figure) -> bytes:
+    figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    return pdf.getvalue()

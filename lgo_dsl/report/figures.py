@@ -1,9 +1,12 @@
 """Every figure of a fitted model, from one function."""
 
+from typing import NamedTuple
+
 from lgo_dsl.audit.anchors import anchored
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.report.drawing import Plot, styled
 from lgo_dsl.report.effects import Response
+from lgo_dsl.report.files import FIGURE_KINDS
 from lgo_dsl.report.plots.accuracy import accuracy_plot
 from lgo_dsl.report.plots.effects import curves_plot, effects_plot
 from lgo_dsl.report.plots.gates import gates_plot
@@ -16,17 +19,25 @@ from lgo_dsl.result.statement import with_targets
 from lgo_dsl.spec import Spec
 
 
-def figures_of(spec: Spec, result: Result, model: FittedModel, dataset: Dataset) -> dict[str, Plot]:
-    """Matplotlib figures with their captions, by kind: those of FIGURE_KINDS that suit the model.
+class FittedRows(NamedTuple):
+    """What a result does not hold."""
 
-    `spec` has its targets settled, and `dataset` the rows that were fitted. Nothing is rendered.
-    """
-    with styled():
-        plots = {"accuracy": accuracy_plot(model)}
-        if not spec.target.rate:
-            plots |= _of_equations(spec, result, model, dataset)
-            plots |= _of_predictions(spec, model, dataset)
-    return {kind: plot for kind, plot in plots.items() if plot}
+    spec: Spec  # with its targets settled
+    dataset: Dataset
+
+
+@styled()
+def figures_of(result: Result, model: FittedModel, rows: FittedRows | None) -> dict[str, Plot]:
+    """Those of FIGURE_KINDS that suit the model, in that order."""
+    plots = {"accuracy": accuracy_plot(model)}
+    if rows and rows.spec.target.rate:
+        from lgo_dsl.report.plots.trajectories import rate_plots  # Diffrax loads slowly.
+
+        plots |= rate_plots(rows.spec, model, rows.dataset)
+    elif rows:
+        plots |= _of_equations(rows.spec, result, model, rows.dataset)
+        plots |= _of_predictions(rows.spec, model, rows.dataset)
+    return {kind: plot for kind in FIGURE_KINDS if (plot := plots.get(kind))}
 
 
 def _of_equations(

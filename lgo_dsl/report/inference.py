@@ -23,6 +23,16 @@ _TESTS = {
 
 def likelihood(spec: Spec, model: Model, fitted: FittedModel) -> Iterator[str]:
     target, equations = spec.target, fitted.system()
+    if target.rate:
+        start = (
+            "smoothed rates gave starting values"
+            if model.formula
+            else "candidate terms were screened in the weak form, which differentiates no row"
+        )
+        yield (
+            f"The system was fitted to the trajectories by multiple shooting, after {start}. Each "
+            "trajectory's initial state was fitted too, and the scores are those of the solutions."
+        )
     if target.type == "survival":
         yield (
             "The likelihood was Cox's partial likelihood, with Efron's rule for ties. The "

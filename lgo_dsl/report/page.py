@@ -1,22 +1,22 @@
 """Putting the report together."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from lgo_dsl.audit.comparison import caveat
-from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.export.study import count_text, matrix_of
 from lgo_dsl.expression.elementary import is_condition
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import walk
 from lgo_dsl.families.family import LINKS
 from lgo_dsl.report import participants
-from lgo_dsl.report.drawing import render, styled
-from lgo_dsl.report.figures import figures_of
-from lgo_dsl.report.files import FIGURE_KINDS, figure_stem
+from lgo_dsl.report.drawing import as_pdf, as_svg
+from lgo_dsl.report.figures import FittedRows, figures_of
+from lgo_dsl.report.files import figure_stem
 from lgo_dsl.report.mathml import typeset
 from lgo_dsl.report.methods import methods
 from lgo_dsl.result import cards, numerals, wording
@@ -24,7 +24,7 @@ from lgo_dsl.result.legend import Legend
 from lgo_dsl.result.params import param_table, ratio_table
 from lgo_dsl.result.records import Equation, FittedModel, Result
 from lgo_dsl.result.statement import predictions_from, side_of, symbolic, with_targets
-from lgo_dsl.spec import Column, Generated, Spec
+from lgo_dsl.spec import Column, Generated
 
 
 @dataclass(frozen=True)
@@ -33,42 +33,54 @@ class Report:
     pdfs: dict[str, bytes]  # by the file's name
 
 
-def report_of(spec: Spec, result: Result, dataset: Dataset) -> Report:
-    sections, pdfs = [], dict[str, bytes]()
-    for number, (model, fitted) in enumerate(zip(spec.models, result.models, strict=True), 1):
-        stem, plots = figure_stem(number, model.name), figures_of(spec, result, fitted, dataset)
-        with styled():
-            drawn = {k: render(plots[k].figure, stem + k) for k in FIGURE_KINDS if k in plots}
-        pdfs |= {f"{stem}-{kind}.pdf": each.pdf for kind, each in drawn.items()}
-        equations = fitted.system()
-        legend = Legend.of(equations, spec.inputs, spec.targets)
-        sections.append(
-            {
-                "model": fitted,
-                "figures": {kind: (each.svg, *plots[kind][1:]) for kind, each in drawn.items()},
-                "equations": [_typeset(fitted, *e) for e in with_targets(equations, spec.targets)],
-                "definitions": [
-                    (typeset(left)[0], typeset(right)) for left, right in legend.definitions.items()
-                ],
-                "notes": legend.notes,
-                "has_conditions": any(is_condition(n) for e in equations for n in walk(e.tree)),
-                "candidates": participants.candidates_text(model, dataset),
-                "methods": methods(spec, model, fitted, result, dataset),
-            }
-        )
-    html = (
-        _environment()
-        .get_template("report.html")
-        .render(
-            spec=spec,
-            result=result,
-            sections=sections,
-            flow=participants.flow(spec, result, dataset),
-            candidates=participants.candidates(spec, result, dataset),
-            simulated=isinstance(spec.data.source, Generated),
-        )
+def report_of(result: Result, rows: FittedRows) -> Report:
+    spec, dataset = rows
+    sections = [_section(result, model, rows) for model in result.models]
+    html = template("report.html").render(
+        spec=spec,
+        result=result,
+        sections=sections,
+        flow=participants.flow(spec, result, dataset),
+        candidates=participants.candidates(spec, result, dataset),
+        simulated=isinstance(spec.data.source, Generated),
     )
+    pdfs = {
+        f"{section['stem']}-{kind}.pdf": as_pdf(plot.figure)
+        for section in sections
+        for kind, plot in section["plots"].items()
+    }
     return Report(html, pdfs)
+
+
+def fragment_of(result: Result, models: Sequence[FittedModel], rows: FittedRows | None) -> str:
+    """Those models' parts of the report, to stand inside another page."""
+    sections = [_section(result, model, rows) for model in models]
+    return template("fragment.html").render(result=result, sections=sections)
+
+
+def _section(result: Result, model: FittedModel, rows: FittedRows | None) -> dict[str, Any]:
+    index, equations, targets = (
+        result.models.index(model),
+        model.system(),
+        result.schema.all_targets,
+    )
+    stem, plots = figure_stem(index + 1, model.name), figures_of(result, model, rows)
+    legend = Legend.of(equations, result.schema.inputs, targets)
+    stated = rows and rows.spec.models[index]
+    return {
+        "model": model,
+        "stem": stem,
+        "plots": plots,
+        "figures": {k: (as_svg(p.figure, stem + k), p.title, p.caption) for k, p in plots.items()},
+        "equations": [_typeset(model, *each) for each in with_targets(equations, targets)],
+        "definitions": [
+            (typeset(left)[0], typeset(right)) for left, right in legend.definitions.items()
+        ],
+        "notes": legend.notes,
+        "has_conditions": any(is_condition(n) for e in equations for n in walk(e.tree)),
+        "candidates": participants.candidates_text(stated, rows.dataset) if rows and stated else "",
+        "methods": rows and stated and methods(rows.spec, stated, model, result, rows.dataset),
+    }
 
 
 def _typeset(model: FittedModel, equation: Equation, target: Column) -> dict[str, Any]:
@@ -86,7 +98,7 @@ def _typeset(model: FittedModel, equation: Equation, target: Column) -> dict[str
     }
 
 
-def _environment() -> Environment:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("lgo_dsl.report", ""),
         autoescape=True,
@@ -98,4 +110,4 @@ def _environment() -> Environment:
     helpers += [numerals.figure, numerals.interval_text, numerals.plural]
     environment.globals |= {each.__name__: each for each in helpers}
     environment.globals |= {"words": wording, "links": LINKS, "cards": cards}
-    return environment
+    return environment.get_template(name)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from lgo_dsl import __version__
 from lgo_dsl.export.code import titles
-from lgo_dsl.report.drawing import BLUE, GREY, fitted, panels, render, styled
+from lgo_dsl.report.drawing import BLUE, GREY, as_pdf, as_svg, fitted, panels, styled
+from lgo_dsl.report.page import template
 from lgo_dsl.result.cards import risk_title
 from lgo_dsl.result.outputs import outputs_of
 from lgo_dsl.result.records import Equation
@@ -25,30 +25,23 @@ def validation_report(
 ) -> tuple[str, bytes]:
     """The page, and its figure as PDF."""
     with styled():
-        drawing = render(_figure(found, schema), "validation")
-    environment = Environment(
-        loader=PackageLoader("lgo_dsl.report", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = environment.get_template("validation.html").render(
+        figure = _figure(found, schema)
+    html = template("validation.html").render(
         found=found,
         account=account(found),
         equations=titles(outputs_of(equations, schema)),
         sections=sections(found, schema.target),
-        svg=drawing.svg,
+        svg=as_svg(figure, "validation"),
         version=__version__,
     )
-    return html, drawing.pdf
+    return html, as_pdf(figure)
 
 
 def _figure(found: Validation, schema: Schema) -> Figure:
     curves = found.calibration[:MOST_CURVES]
     count = len(curves) + bool(found.groups)
     figure, grid = panels(count, 2 if count < 3 else 3, 4.2 if count < 3 else 3.0)
-    units = {each.name: each.unit for each in schema.targets or [schema.target]}
+    units = {each.name: each.unit for each in schema.all_targets}
     for axes, curve in zip(grid, curves, strict=False):
         unit = units.get(curve.of)
         what = f"mean [{unit}]" if unit and unit.factors else "mean"

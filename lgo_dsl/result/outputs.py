@@ -34,7 +34,7 @@ class Outputs:
 
     @property
     def targets(self) -> tuple[Column, ...]:
-        return self.schema.targets or (self.schema.target,)
+        return self.schema.all_targets
 
     @property
     def subjects(self) -> tuple[Column, ...]:

@@ -58,6 +58,10 @@ class Schema:
     targets: tuple[Column, ...] = ()  # if there are several
     summaries: dict[str, Summary] = field(default_factory=dict)  # of the inputs, on the fitted rows
 
+    @property
+    def all_targets(self) -> tuple[Column, ...]:
+        return self.targets or (self.target,)
+
     def spelled(self, column: Column) -> str:
         """A column's header, as the fitted table has it."""
         wanted = column.header or ""

@@ -112,7 +112,7 @@ def _check(result: Result) -> None:
         count = levels if model.equation.link == "category" else len(result.schema.targets) or 1
         if len(model.system()) != count:
             raise Malformed(f"model '{model.name}' must have {count} equations")
-        pairs = zip(model.system(), cycle(result.schema.targets or [target]))
+        pairs = zip(model.system(), cycle(result.schema.all_targets))
         for equation, own in (*pairs, *((each, target) for each in (model.equation, *model.front))):
             if len(equation.intercepts) != {"hazard": 1, "ordinal": levels}.get(
                 equation.link or "", 0

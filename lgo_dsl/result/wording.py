@@ -29,7 +29,7 @@ SHRUNKEN = (
 )
 _ERRORS: dict[str | None, str] = {
     "constant": "constant (least squares)",
-    "relative": "relative (the spread grows with the mean; a gamma likelihood)",
+    "relative": "relative (the spread grows with the mean)",
     "robust": "robust (least squares, but for any rows far from the rest)",
     "poisson": "Poisson",
     "negative binomial": "negative binomial (the counts vary more than Poisson's would)",

@@ -4,13 +4,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.terms import with_categories_gathered
-from lgo_dsl.expression.tree import Call, Expression, Number, has_levels, learned_in, walk
+from lgo_dsl.expression.tree import Call, Expression, Number, expand, has_levels, learned_in, walk
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.canonical import canonical
 from lgo_dsl.fit.problem import Found, Problem
-from lgo_dsl.fit.refit import refit
+from lgo_dsl.fit.refit import refit, with_numbers_of
 from lgo_dsl.fit.snapping import snapped
+from lgo_dsl.fit.structure import angles_in
+from lgo_dsl.fit.system import parameterised
 from lgo_dsl.search.auto import Method, propose, with_slow_search
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import projected
@@ -61,7 +67,8 @@ def find(method: Method, problem: Problem, errors: Errors) -> tuple[Found, Noise
         if method.projects
         else Found(best, tuple(front_of(candidates, posed)))
     )
-    return replace(found, best=with_categories_gathered(found.best)), noise
+    best = _with_plain_phases(found.best, posed)
+    return replace(found, best=with_categories_gathered(best)), noise
 
 
 def _under_a_loss(method: Method, problem: Problem) -> Found:
@@ -109,6 +116,16 @@ def is_settled(equation: Expression, problem: Problem) -> bool:
 
 def _with_own_parameters(problem: Problem, equation: Expression) -> Problem:
     return replace(problem, family=problem.family.refitted(problem.predict(equation)))
+
+
+def _with_plain_phases(equation: Expression, problem: Problem) -> Expression:
+    """A periodic gate's threshold repeats. The audit needs the same one from every seed."""
+    gates = (node for node in walk(equation) if isinstance(node, Call) and node.operator.body)
+    if not any(angles_in(expand(each)) for each in gates):
+        return equation
+    adjustable = Adjustable.of(system := parameterised(equation, problem.units), problem)
+    adjustable.start = np.nan * system.point  # No value is the user's.
+    return with_numbers_of(system.at(canonical(adjustable, system.point)), equation)
 
 
 def _with_plain_exponents(equation: Expression, problem: Problem) -> Expression:

@@ -1,7 +1,7 @@
-"""What every operator must do, whoever wrote it."""
+"""What every operator and likelihood must do, whoever wrote it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +15,7 @@ from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.compute import Floats, apply
 from lgo_dsl.expression.dimensions import UnitClash, learned_units
 from lgo_dsl.expression.elementary import ELEMENTARY
+from lgo_dsl.expression.likelihood import Likelihood, flaw_of, least_of, loss_of, pull_of
 from lgo_dsl.expression.tree import (
     Expression,
     Number,
@@ -31,6 +32,7 @@ from lgo_dsl.result.codec import Decoder, Encoder
 from lgo_dsl.units.unit import ONE, Unit
 
 POINTS = 8
+SETTING = 0.3  # for a fixed number of a likelihood that has no default
 _METRE = Unit.base("m", "length")
 _RESCALE = 0.7
 
@@ -45,22 +47,30 @@ class _Case(NamedTuple):
     table: tuple[Operator, ...]  # of the evaluator that runs it
 
 
-def check_plugin(plugin: ModuleType | str | PathLike[str]) -> None:
-    """Put a plugin, given as its module or its file, through the operator contract.
+_Clause = Callable[[_Case], None]
 
-    Raises an error that names each operator and each clause that it breaks.
+
+def check_plugin(plugin: ModuleType | str | PathLike[str]) -> None:
+    """Put a plugin, given as its module or its file, through the contract.
+
+    Raises an error that names each operator or likelihood, and each clause that it breaks.
     """
-    check_operators(read_plugin(plugin if isinstance(plugin, ModuleType) else Path(plugin)))
+    check_members(read_plugin(plugin if isinstance(plugin, ModuleType) else Path(plugin)))
 
 
 @using()
-def check_operators(plugin: Plugin) -> None:
+def check_members(plugin: Plugin) -> None:
     # Compiling is slow, so operators share a table, unless they run code that could stop them all.
     shared = tuple(filter(_is_elementary_within, plugin.operators))
     breaches = [
         f"{operator.name}, {breach}"
         for operator in plugin.operators
         for breach in _breaches(operator, shared if operator in shared else (operator,))
+    ]
+    breaches += [
+        f"{each.name}, {breach}"
+        for each in plugin.likelihoods
+        for breach in _broken(LIKELIHOOD_CLAUSES, _loss_case(each))
     ]
     if breaches:
         raise InputError(
@@ -78,8 +88,12 @@ def _breaches(operator: Operator, table: tuple[Operator, ...]) -> list[str]:
         case = _Case(operator, _points(operator), table)
     except Exception as error:  # A plugin may raise anything.
         return [f"values: {_cause(error)}"]
+    return _broken(CLAUSES, case)
+
+
+def _broken(clauses: Mapping[str, _Clause], case: _Case) -> list[str]:
     lines = []
-    for name, clause in CLAUSES.items():
+    for name, clause in clauses.items():
         try:
             with np.errstate(all="ignore"):
                 clause(case)
@@ -195,11 +209,43 @@ def _saving(case: _Case) -> None:
     equation_latex("y", call)  # It is saved too.
 
 
-CLAUSES: dict[str, Callable[[_Case], None]] = {
+def _loss_case(likelihood: Likelihood) -> _Case:
+    """Positive observations and predictions, which every loss can take."""
+    settings = [likelihood.defaults.get(name, SETTING) for name in likelihood.settings]
+    pairs = np.exp(np.random.default_rng(0).uniform(-2, 1.5, (2, POINTS)))
+    return _Case(likelihood.operator, np.vstack([pairs, np.outer(settings, np.ones(POINTS))]), ())
+
+
+def _loss(case: _Case) -> Expression:
+    return Likelihood(case.operator).at(*map(Number, case.points[2:, 0].tolist()))
+
+
+def _minimum(case: _Case) -> None:
+    if flaw := flaw_of(_loss(case)):
+        raise _Breach(flaw)
+
+
+def _slope(case: _Case) -> None:
+    """A fit follows the slope, so the loss may have no jump that the slope does not show."""
+    loss, (observed, predicted) = _loss(case), case.points[:2]
+    path = np.linspace(observed, predicted, 20_001)
+    pulls = pull_of(loss, observed, (path[1:] + path[:-1]) / 2)
+    climbed = -(pulls * np.diff(path, axis=0)).sum(axis=0)
+    excess = loss_of(loss, observed, predicted) - least_of(loss, observed)
+    _require(case.points, 1e-2, the_integral_of_its_slope=climbed, the_loss=excess)
+
+
+CLAUSES: dict[str, _Clause] = {
     "definition": _definition,
     "values": _values,
     "gradients": _gradients,
     "units": _units,
     "inverses": _inverses,
+    "saving": _saving,
+}
+LIKELIHOOD_CLAUSES: dict[str, _Clause] = {
+    "definition": _definition,
+    "minimum": _minimum,
+    "slope": _slope,
     "saving": _saving,
 }

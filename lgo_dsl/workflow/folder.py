@@ -11,7 +11,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lgo_dsl.data.dataset import Dataset
-from lgo_dsl.data.outcomes import settled_targets
 from lgo_dsl.errors import InputError, Notice
 from lgo_dsl.export.paper import run_latex
 from lgo_dsl.export.study import study_files
@@ -145,10 +144,9 @@ def save_report(folder: RunFolder, spec: Spec, result: Result, dataset: Dataset)
     """After `save`. A fault here is only a warning, because the result is safe."""
     try:
         from lgo_dsl.report.page import report_of  # Matplotlib loads slowly.
-        from lgo_dsl.workflow.running.gaps import whole_rows
+        from lgo_dsl.workflow.drawing import fitted_rows
 
-        fitted = whole_rows(dataset) if result.rows < dataset.rows else dataset
-        report = report_of(settled_targets(spec, dataset), result, fitted)
+        report = report_of(result, fitted_rows(result, spec, dataset))
         _write_new(folder.path / REPORT_FILE, report.html)
         for name, pdf in report.pdfs.items():
             (folder.path / FIGURES).mkdir(exist_ok=True)

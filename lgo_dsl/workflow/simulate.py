@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,6 @@ from lgo_dsl.result.numerals import plural
 from lgo_dsl.result.records import Result
 from lgo_dsl.workflow.loading.reading import read_columns
 from lgo_dsl.workflow.predict import headed, open_rows, read_cells
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FAILED = "the system blows up, leaves its domain or is too stiff"
 
@@ -42,11 +39,6 @@ class Simulation:
             flag += "_"
         return {**self.states, flag: np.array(self.flags, object)}
 
-    def frame(self) -> "pd.DataFrame":
-        import pandas as pd  # It loads slowly.
-
-        return pd.DataFrame(self.columns)
-
 
 def simulate(
     result: Result, model: str | None, data: Path | Table, sheet: str | None = None
@@ -63,7 +55,7 @@ class _Simulator:
     ) -> None:
         schema = result.schema
         self._equations = [each.tree for each in result.model(model).system()]
-        self._variables = variables = variables_of(schema.targets or [schema.target], schema.inputs)
+        self._variables = variables = variables_of(schema.all_targets, schema.inputs)
         named = [name for each in self._equations for name in names_in(each)]
         needed = needed_by([*variables.states, variables.time, *named], schema.inputs)
         read = headed(needed)

@@ -11,7 +11,6 @@ from lgo_dsl.audit.wald import Estimate, propagated
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.trajectories import trajectories_of
 from lgo_dsl.dynamics.fitting import HELD, Fit, Fitter
-from lgo_dsl.dynamics.simulation import integrate_over
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.dynamics.trajectories import Trajectories
 from lgo_dsl.errors import Notice, fault
@@ -37,12 +36,12 @@ class Rates(Members):
         """A held-out trajectory has its start fitted. Held-out rows of a fitted one add nothing."""
         given = trajectories_of(self.spec, rows)
         if rows is self.rows:
-            states = self._unbroken(self._fitter, self._fit)
+            states = self._fitter.unbroken(self._system, self._fit)
         elif rows.groups is None:
             both, order = self._fitter.rows.with_times_of(given)
-            states = self._unbroken(*self._on(both))[order]
+            states = self._states_on(both)[order]
         else:
-            states = self._unbroken(*self._on(given))
+            states = self._states_on(given)
         return [
             score(Gaussian(observed[seen], given.weights[seen]), fitted[seen])
             for observed, fitted, seen in zip(
@@ -141,17 +140,6 @@ class Rates(Members):
         covariance[free] = covariance_of(self._fit.solution.curvature[free])
         return Estimate(point, covariance, np.full(len(point), self._fitter.freedom(self._fit)))
 
-    def _on(self, rows: Trajectories) -> tuple[Fitter, Fit | None]:
+    def _states_on(self, rows: Trajectories) -> Floats:
         fitter = Fitter(Smooth(rows, self._errors))
-        return fitter, fitter.fit(self._system, HELD)
-
-    def _unbroken(self, fitter: Fitter, fit: Fit | None) -> Floats:
-        """Failing a fit without jumps, the solution from each trajectory's first row."""
-        if fit and not fit.slack:
-            return fit.solution.states
-        rows, starts = fitter.rows, fit.solution.states if fit else fitter.smooth.states
-        given, places = (self._system.equations, rows.variables), np.arange(len(starts))
-        parts = (
-            integrate_over(*given, starts[s][0], rows.columns, places[s]) for s in rows.slices()
-        )
-        return np.concatenate([*parts])
+        return fitter.unbroken(self._system, fitter.fit(self._system, HELD))

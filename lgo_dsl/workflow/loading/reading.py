@@ -60,7 +60,7 @@ def open_text(
         opened.append(replace(table, notices=(*table.notices, *notices)))
         return contents
 
-    spec = check_spec(text, path, plugins, describe_columns, overrides)
+    spec = check_spec(text, path, plugins, describe_columns, overrides, data is not None)
     if isinstance(spec.data.source, Generated) and not data:
         return spec, None
     headers = [column.header or "" for column in columns_read(spec)]
