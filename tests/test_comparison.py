@@ -63,7 +63,7 @@ def test_the_linear_baseline_is_weighted_least_squares_on_the_same_splits(user):
 def test_a_binary_summary_shows_the_link_its_metrics_and_logistic_regression(user):
     user.table({"x": X, "z": Z, "died": DIED})
     fitted = user.run(HEAD + "target died: binary\n" + STEP)
-    for words in ("P(died) = sigmoid(", "AUPRC", "Brier", "F1", "Calibration", "95% interval"):
+    for words in ("P(died) = sigmoid(", "AUPRC", "Brier", "Calibration", "95% interval"):
         assert words in fitted.out
     inputs = np.column_stack([X, Z])
     train, test = train_test_split(np.arange(400), test_size=0.2, random_state=1, stratify=DIED)

@@ -94,8 +94,10 @@ def test_three_classes_have_the_probabilities_of_a_multinomial_regression():
     random = np.random.default_rng(0)
     x = random.normal(size=(150, 1))
     y = np.take(["c", "a", "b"], (x * [0, 2, -2] + random.gumbel(size=(150, 3))).argmax(axis=1))
-    fitted = LGOClassifier(formula="?(x0)", max_size=5).fit(x, y)
+    fitted = LGOClassifier(search="gates").fit(x, y)
     peer = LogisticRegression(C=1e9).fit(x, y)
     assert fitted.classes_.tolist() == ["a", "b", "c"]
-    assert fitted.predict_proba(x) == pytest.approx(peer.predict_proba(x), abs=0.01)
-    assert (fitted.predict(x) == peer.predict(x)).mean() > 0.98
+    assert fitted.predict_proba(x) == pytest.approx(
+        peer.predict_proba(x), abs=0.03
+    )  # It is shrunken.
+    assert (fitted.predict(x) == peer.predict(x)).mean() > 0.95

@@ -86,7 +86,7 @@ WRITERS = {
 @pytest.mark.parametrize("kind", WRITERS)
 def test_every_format_gives_the_same_rows_to_run_and_predict(user, kind):
     WRITERS[kind](file := f"table.{kind}")
-    columns, _ = read(user, file)
+    columns, _ = read(user, file, "missing = drop")
     first = 0.3 if kind == "xlsx" else 0.1 + 0.2  # Its writer keeps 16 digits.
     assert columns == {
         "x": [first, 0, 1234.567, -1e-30],
@@ -112,7 +112,8 @@ def test_a_frame_may_hold_any_kind_of_column(user):
         notes=[[1], [], [2], [3], [4]],
         day=pd.date_range("2020", periods=5),
     )
-    columns, _ = read(user, "-", "missing_values = -999", from_columns("the data", frame))
+    keys = "missing = drop; missing_values = -999"
+    columns, _ = read(user, "-", keys, from_columns("the data", frame))
     assert columns == {
         "x": [1.5, 2.5, 4],
         "kind": ["café", "b", "2"],

@@ -18,7 +18,7 @@ RNG = np.random.default_rng(2)
 X, Z, NOISE = RNG.uniform(0, 10, 400), *RNG.normal(size=(2, 400))
 NAME = '<script>alert("$\\frac$")</script>'
 SPEC = f"""
-data "data.csv"
+data "data.csv" {{ missing = drop }}
 input `{NAME}`: [mg] from "x"
 input z
 param a
@@ -56,12 +56,13 @@ def test_the_report_is_one_offline_page_on_which_text_stays_text(user, target, s
     user.table({"x": [*X, 1], "z": [*Z, ""], "y": [*y, 1], "died": [*died, 1]})
     fitted = user.run(SPEC + f"target {target}", report=True)
     pdfs = sorted((fitted.folder / "figures").iterdir())
-    assert [path.name for path in pdfs] == [f"1-_m-{k}.pdf" for k in ("accuracy", "fit", "gates")]
+    kinds = "accuracy", "effects", "fit", "gates"
+    assert [path.name for path in pdfs] == [f"1-_m-{kind}.pdf" for kind in kinds]
     assert all(path.read_bytes().startswith(b"%PDF") for path in pdfs)
 
     def check(page):
         assert not re.search(r'<script|<img|<link|https?:|href="[^#]|url\([^#]', page)
-        assert (page.count("<svg"), "<math" in page) == (3, True)
+        assert (page.count("<svg"), "<math" in page) == (4, True)
         words = words_of(page)
         always = [f"`{NAME}` > 5.2", f"`{NAME}` [mg]", "✓ green", "– absent", "profile likelihood"]
         always += ["400 rows", "1 with a missing value", fitted.result["provenance"]["data_sha256"]]

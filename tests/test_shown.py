@@ -132,7 +132,7 @@ def test_the_front_has_the_test_scores_of_the_seeds_own_fronts(user):
     assert fitted.model["front_tests"][sizes.index(5)] == pytest.approx(np.mean(scores), abs=2e-3)
     assert f"{fitted.model['front_tests'][sizes.index(5)]:.3f}" in fitted.out
     assert fitted.model["terms"] == [
-        {"text": name, "frequency": 1, "delivered": True} for name in "xz"
+        {"text": name, "frequency": 1, "delivered": True, "target": None} for name in "xz"
     ]
 
 

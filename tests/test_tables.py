@@ -179,13 +179,13 @@ def test_predict_takes_the_decimal_mark_from_columns_that_it_does_not_read(user)
 
 def test_a_code_for_missing_is_a_number_however_it_is_written(user):
     content = CLEAN + '"9,000",a,1\n9.0,a,1\n'
-    columns, _ = rows_of(user, content, 'missing_values = 9; decimal = "."')
+    columns, _ = rows_of(user, content, 'missing = drop; missing_values = 9; decimal = "."')
     assert columns["weight"] == [1.5, 2, 1234.25, 9000]
 
 
 def test_missing_cells_follow_the_policy_and_are_counted_by_column(user):
     content = CLEAN + "NA,a,1\n-999,a,1\n3,,1\n4,a,\n"
-    columns, (message,) = rows_of(user, content, "missing_values = -999")
+    columns, (message,) = rows_of(user, content, "missing = drop; missing_values = -999")
     assert columns["weight"] == [1.5, 2, 1234.25]
     assert "4 of 7 rows were dropped" in message
     assert "'weight' is missing on 2, 'kind' is missing on 1, 'y' is missing on 1" in message

@@ -4,13 +4,15 @@ import errno
 import sys
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from lgo_dsl import __version__
 from lgo_dsl.errors import InputError, SpecError
-from lgo_dsl.operators.plugins import Plugins
+
+if TYPE_CHECKING:
+    from lgo_dsl.operators.plugins import Plugins
 
 app = typer.Typer(
     add_completion=False,
@@ -287,7 +289,9 @@ def lsp(context: typer.Context, plugin: PluginFiles = None) -> None:
     serve([*context.obj, *(plugin or [])])
 
 
-def _plugins(context: typer.Context, files: list[Path] | None) -> Plugins:
+def _plugins(context: typer.Context, files: list[Path] | None) -> "Plugins":
+    from lgo_dsl.operators.plugins import Plugins
+
     return Plugins([*context.obj, *(files or [])])
 
 

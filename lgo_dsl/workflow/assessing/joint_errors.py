@@ -20,7 +20,7 @@ def with_joint_errors(
     formula: Formula | None,
 ) -> list[Equation]:
     """`places` are those of each equation's params in the estimate. The first gets the `let`s."""
-    covariance, least = estimate.covariance, float(estimate.freedom.min(initial=math.inf))
+    covariance, least = estimate.covariance, float(min(estimate.freedom, default=math.inf))
     steps = {g.threshold for each in equations for g in each.gates if g.kind == "step"}
 
     def with_own_error(param: FittedParam, at: int) -> FittedParam:
