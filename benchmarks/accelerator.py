@@ -14,7 +14,7 @@ import numpy as np
 from random_trees import INPUTS, NODES, OPERATORS, random_tree
 
 from lgo_dsl.expression.tree import Variable
-from lgo_dsl.fit.devices import using
+from lgo_dsl.fit.devices import computing, find, using
 from lgo_dsl.fit.evaluator import ACCELERATOR, Evaluator
 from lgo_dsl.fit.lockstep import Lockstep
 
@@ -34,7 +34,7 @@ def main():
             values.append(evaluator.values(tapes := evaluator.encode(trees)))
     agree = np.isclose(*values, rtol=1e-3, atol=1e-5, equal_nan=True).mean()
     print(f"{agree:.2%} of the values agree with the CPU's to three digits")
-    with using(options.device):
+    with computing(find(options.device), np.float32):
         program = jax.jit(Lockstep(OPERATORS).values)
         tapes = jax.device_put(tapes._replace(constants=np.float32(tapes.constants)))
         for rows in options.rows:

@@ -21,10 +21,12 @@ COMMAND = [sys.executable, "-m", "lgo_dsl"]
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "jax", "sympy", "pint", "lark"}),
-        (["check", ROOT / "specs" / "icu.lgo"], {"jax", "sympy", "sklearn"}),
+        (["check", ROOT / "specs" / "icu.lgo"], {"jax", "sympy", "sklearn", "scipy.special"}),
+        (["run", "line.lgo"], {"jax", "sympy", "sklearn", "pint", "scipy.stats"}),
     ],
 )
 def test_quick_commands_import_nothing_slow(arguments, unwanted, tmp_path):
+    (tmp_path / "line.lgo").write_text(LINE)
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.kinds import Scores, headline
@@ -64,8 +64,8 @@ def _corrected_t(gaps: Floats, test: float) -> tuple[tuple[float, float], float]
     """Nadeau and Bengio 2003 (Machine Learning 52: 239): more splits are no new rows."""
     mean, freedom = float(gaps.mean()), len(gaps) - 1
     error = float(gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + test / (1 - test)))
-    reach = float(stdtrit(freedom, 0.975)) * error
-    p = float(2 * stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+    reach = float(scipy.special.stdtrit(freedom, 0.975)) * error
+    p = float(2 * scipy.special.stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
     return (mean - reach, mean + reach), p
 
 

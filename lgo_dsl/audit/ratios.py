@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from lgo_dsl.audit.params import Covariance, FittedParam
 from lgo_dsl.audit.wald import propagated
@@ -69,7 +69,7 @@ def ratios_of(
             (effect, _), (centre, variance) = (
                 map(float, propagated(each, {}, names, matrix)) for each in differences
             )
-            reach = float(ndtri(0.975)) * math.sqrt(variance)
+            reach = float(scipy.special.ndtri(0.975)) * math.sqrt(variance)
             if 1e-12 < abs(effect) < LARGEST:
                 low, high = min(centre - reach, effect), max(centre + reach, effect)
                 ends = (math.exp(low), math.exp(high)) if abs(centre) + reach < LARGEST else None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.polynomial.legendre import legvander
-from scipy.special import ndtri, stdtr, stdtrit
 
 from lgo_dsl.audit.effects import GateEffect
 from lgo_dsl.audit.sandwich import orthonormal, sandwich
@@ -46,7 +46,11 @@ def inflation_at(effect: GateEffect) -> float:
     found = sandwich(cohort, effect.fitted - middle, others, about)
     if cohort.is_simple and found.ratio < NOISIER:
         return 1.0
-    return max(found.ratio, 1) * float(stdtrit(max(found.freedom, 3), 0.975) / ndtri(0.975)) ** 2
+    return (
+        max(found.ratio, 1)
+        * float(scipy.special.stdtrit(max(found.freedom, 3), 0.975) / scipy.special.ndtri(0.975))
+        ** 2
+    )
 
 
 def least_gain(effect: GateEffect, inflation: float) -> Gain:
@@ -140,7 +144,7 @@ def _chi_squared(effect: GateEffect, plain: _Fit, gated: _Fit) -> float:
         return gain
     variance = ratio * family.dispersion(gated.loss, numbers) + family.rounding_error
     student = math.sqrt(plain.loss - gated.loss) / math.sqrt(variance)
-    return min(gain, float(ndtri(stdtr(freedom, -student))) ** 2)
+    return min(gain, float(scipy.special.ndtri(scipy.special.stdtr(freedom, -student))) ** 2)
 
 
 def _best_break(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.audit.intervals import REGULAR, Interval
@@ -99,7 +99,9 @@ class Uncertainty:
         if self._failure or information.redundant[index] or not own > 0:
             return None
         # So a linear fit has Student's interval, and a sandwich's where that is used.
-        width = stdtrit(self._variance.freedom[index], 0.975) * math.sqrt(critical / REGULAR)
+        width = scipy.special.stdtrit(self._variance.freedom[index], 0.975) * math.sqrt(
+            critical / REGULAR
+        )
         reach = float(width * self._variance.errors[index])
         along = information.root @ (information.root[index] / own) / own
         effort = FOR_A_FORMULA if self._is_formula else FOR_A_SEARCH

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.expression.compute import Floats
@@ -68,7 +68,7 @@ class _Rows:
 
         says = (self._say(each) / self._cohort.family.weights for each in self._root if each.any())
         scores = np.nan_to_num([score(eta), *map(score, says)] if copies.any() else [0])
-        return bool(2 * len(scores) * ndtr(-np.sqrt(scores.max())) < PLAINLY)
+        return bool(2 * len(scores) * scipy.special.ndtr(-np.sqrt(scores.max())) < PLAINLY)
 
     def sandwich(self, own: Variance) -> Variance:
         """With Bell and McCaffrey's allowance for leverage, and Satterthwaite's freedom."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from lgo_dsl.audit.params import Covariance, FittedParam
 from lgo_dsl.expression.compute import Floats
@@ -26,7 +26,7 @@ def with_error(param: FittedParam, variance: float, freedom: float) -> FittedPar
     if not 0 <= variance < math.inf or not freedom > 0:
         return replace(param, error=None, interval=None, flag=param.flag or "unidentified")
     error = math.sqrt(variance)
-    reach = float(stdtrit(freedom, 0.975)) * error
+    reach = float(scipy.special.stdtrit(freedom, 0.975)) * error
     return replace(param, error=error, interval=(param.value - reach, param.value + reach))
 
 

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help answers at once."""
 
 import errno
+import gc
 import sys
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -233,12 +234,11 @@ def export(
     """Print a fitted equation in another format."""
     from lgo_dsl.cli.output import deliver, require_not_read
     from lgo_dsl.cli.terminal import warn
+    from lgo_dsl.export import formats
     from lgo_dsl.result.store import load
 
     require_not_read(out, run)
     warn((result := load(run, _plugins(context, plugin))).cautions)
-    from lgo_dsl.export import formats  # Only now, so that a refusal does not wait for SymPy.
-
     deliver(formats.export(result, model, size, format, dialect, column), out)
 
 
@@ -296,6 +296,7 @@ def _plugins(context: typer.Context, files: list[Path] | None) -> "Plugins":
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # By default, collections take an eighth of the time of the imports.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -44,11 +44,11 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     release_memory()
     warn(notices)
 
-    # Loaded only now, so that a fault in the spec is reported without the wait for JAX.
+    # Loaded only now, so that a fault in the spec is reported without the wait for the searches.
     share_devices(options.device)
     keep_compiled_programs()
     from lgo_dsl.cli.summary import print_summary
-    from lgo_dsl.fit.devices import find
+    from lgo_dsl.fit.devices import is_cpu
     from lgo_dsl.result.store import RESULT_FILE, load
     from lgo_dsl.workflow.assessing.baselines import require_baselines
     from lgo_dsl.workflow.assessing.recording import provenance_of
@@ -57,7 +57,7 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
     from lgo_dsl.workflow.running.checkpoints import Checkpoints, checkpoints_in, require_same
     from lgo_dsl.workflow.running.parallel import Workers
 
-    on_cpu = options.cluster or find(options.device).platform == "cpu"
+    on_cpu = options.cluster or is_cpu(options.device)
     workers = Workers(options.jobs or (None if on_cpu else 1), options.cluster)
     require_baselines(spec.models)  # The provenance asks for their versions.
     provenance = replace(provenance_of(spec, dataset), settings=tuple(options.settings))

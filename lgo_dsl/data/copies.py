@@ -5,8 +5,8 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import pdtrc
 
 Codes = NDArray[np.intp]
 
@@ -43,7 +43,7 @@ def copies(columns: Iterable[Codes]) -> Codes | None:
     crowding, expected = _by_chance(_factors(varying) or varying, counts)
     apart = counts[crowding < 1]
     is_beyond_chance = (
-        pdtrc(_pairs(counts) - 1, ALLOWANCE * expected) < COINCIDENCE
+        scipy.special.pdtrc(_pairs(counts) - 1, ALLOWANCE * expected) < COINCIDENCE
         or (apart > 1).sum() > max(len(apart) / 2, FEW_CELLS)
         or np.bincount(counts)[2:].max() > 0.8 * len(counts)  # Chance does not repeat rows evenly.
     )

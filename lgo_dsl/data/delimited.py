@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from bs4.dammit import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from lgo_dsl.data.headings import Header, Row
@@ -21,6 +20,8 @@ SAMPLED_ROWS = 50
 
 def decoded(path: Path, content: bytes, encoding: str | None = None) -> str:
     """The text in the stated encoding; or else by its byte order mark, as UTF-8 or as Windows'."""
+    from bs4.dammit import UnicodeDammit  # It loads slowly.
+
     try:
         text = (
             content.decode(encoding or "utf-8")

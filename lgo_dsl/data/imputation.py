@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from lgo_dsl.expression.compute import Columns, Floats
 
@@ -35,7 +35,7 @@ class _Scale:
             common = np.argsort(-counts, kind="stable")[:MOST_LABELS]
             self._values, self._scores = self._values[common], counts[common] / len(seen)
         else:
-            self._scores = ndtri((counts.cumsum() - counts / 2) / len(seen))
+            self._scores = scipy.special.ndtri((counts.cumsum() - counts / 2) / len(seen))
         self.width = len(self._values) if self.is_labelled else 1
 
     def scores(self, values: NDArray[Any]) -> Floats:

@@ -27,7 +27,7 @@ from lgo_dsl.expression.tree import (
     operators_in,
     walk,
 )
-from lgo_dsl.fit.devices import find
+from lgo_dsl.fit.devices import computing, find
 from lgo_dsl.fit.interpreter import Interpreter, compiled
 from lgo_dsl.fit.tape import Program, Tapes, assemble, padded
 
@@ -73,7 +73,7 @@ class Flow:
         constants[:, count : count + self._count] = point
         tapes, parts = self._tapes._replace(constants=constants), []
         starts, floors = (_tiled(each[self._firsts].T) for each in (states, sizes))
-        with jax.enable_x64(True), jax.default_device(find("cpu")):
+        with computing(find("cpu"), np.float64):
             for tile in zip(starts, floors, self._lengths, self._driven, strict=True):
                 parts.append(np.asarray(self._carry(tapes, *tile))[:, : 1 + count + self._count])
                 if not np.isfinite(parts[-1]).all():

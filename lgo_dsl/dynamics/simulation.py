@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from lgo_dsl.dynamics.trajectories import Variables
 from lgo_dsl.expression.compute import Columns, Floats, apply
 from lgo_dsl.expression.tree import Expression, Leaf, Number, Variable, fold, freeze
-from lgo_dsl.fit.devices import find, using
+from lgo_dsl.fit.devices import computing, find
 
 CHUNK = 128  # intervals in one call, so that a table's length costs no compilation
 MOST_STEPS = 100_000  # between two rows
@@ -45,7 +45,7 @@ def integrate_over(
     states = np.full((len(rows), len(equations)), np.nan)
     states[0] = start
     solve = _solver(tuple(right_sides), (*map(Variable, variables.states), *drivers))
-    with using(), jax.enable_x64(True), jax.default_device(find("cpu")):
+    with computing(find("cpu"), np.float64):
         for first in range(0, len(lengths), CHUNK):
             part = slice(first, first + CHUNK)
             spare = (0, CHUNK - len(lengths[part]))

@@ -11,9 +11,15 @@ from lgo_dsl.export.python import python_module
 from lgo_dsl.export.rules import rules_yaml
 from lgo_dsl.export.sql import sql_query
 from lgo_dsl.export.sql_dialects import DIALECTS
-from lgo_dsl.export.symbolic import sympy_text
 from lgo_dsl.result.outputs import Outputs, outputs_of
 from lgo_dsl.result.records import Equation, FittedModel, Result
+
+
+def _sympy(outputs: Outputs) -> str:
+    from lgo_dsl.export.symbolic import sympy_text  # SymPy loads slowly.
+
+    return sympy_text(outputs)
+
 
 _Choice = TypeVar("_Choice")
 # These tell of the model. The others compute what `predict` does.
@@ -21,7 +27,7 @@ _DOCUMENTS: dict[str, Callable[[Result, FittedModel, Equation], str]] = {
     "latex": model_latex,
     "rules": rules_yaml,
 }
-_OF_ONE_COLUMN: dict[str, Callable[[Outputs], str]] = {"sympy": sympy_text, "excel": excel_formula}
+_OF_ONE_COLUMN: dict[str, Callable[[Outputs], str]] = {"sympy": _sympy, "excel": excel_formula}
 _PROGRAMS: dict[str, Callable[[Outputs], str]] = {
     "python": python_module,
     "c": c_function,

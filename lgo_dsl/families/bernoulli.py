@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family, Working
@@ -90,10 +90,10 @@ class Bernoulli(Family):
         return level
 
     def mean(self, eta: Floats) -> Floats:
-        return expit(eta + self.offset)
+        return scipy.special.expit(eta + self.offset)
 
     def eta(self, mean: Floats) -> Floats:
-        return logit(mean) - self.offset
+        return scipy.special.logit(mean) - self.offset
 
     def deviances(self, eta: Floats) -> Floats:
         eta = eta + self.offset
@@ -136,7 +136,7 @@ class Bernoulli(Family):
         return BinaryScores(
             auroc,
             auprc,
-            float(self.average((expit(eta) - events) ** 2)),
+            float(self.average((scipy.special.expit(eta) - events) ** 2)),
             float(metrics.f1_score(events, called, sample_weight=weights, zero_division=0)),
             float(self.average(1.0 * (events == called))),
             slope,

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betaln, digamma, gammaln, polygamma, xlogy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family, LinkName, Working
@@ -80,7 +80,7 @@ class Counts(Family):
         rest = count - mean
         if alpha:
             rest = (count + 1 / alpha) * np.log1p(alpha * rest / (1 + alpha * mean))
-        return 2 * self.weights * (xlogy(count, count / mean) - rest)
+        return 2 * self.weights * (scipy.special.xlogy(count, count / mean) - rest)
 
     def working(self, eta: Floats) -> Working:
         """A rate that is far too low is asked to rise by its logarithm, and not by its ratio."""
@@ -104,7 +104,12 @@ class Counts(Family):
             return super().information(eta, slopes)
         count, mean, theta = self.target, self.mean(eta), 1 / self.alpha
         shared = slopes @ (self.weights * mean * (count - mean) / (mean + theta) ** 2)
-        own = polygamma(1, theta) - polygamma(1, count + theta) - 1 / theta + 2 / (mean + theta)
+        own = (
+            scipy.special.polygamma(1, theta)
+            - scipy.special.polygamma(1, count + theta)
+            - 1 / theta
+            + 2 / (mean + theta)
+        )
         own = self.weights @ (own - (count + theta) / (mean + theta) ** 2)
         return super().information(eta, slopes) - np.outer(shared, shared) / own
 
@@ -115,14 +120,22 @@ class Counts(Family):
 
         def slope(log_theta: float) -> float:
             theta = math.exp(log_theta)
-            rows = digamma(count + theta) - digamma(theta) - np.log1p(mean / theta)
+            rows = (
+                scipy.special.digamma(count + theta)
+                - scipy.special.digamma(theta)
+                - np.log1p(mean / theta)
+            )
             return float(self.weights @ (rows + (mean - count) / (mean + theta)))
 
         if not slope(-14) > 0 > slope(12):
             return replace(self, alpha=0.0)
         theta = math.exp(brentq(slope, -14, 12))
-        spread = -betaln(theta, count + 1) - np.log(theta + count) - theta * np.log1p(mean / theta)
-        gain = spread - count * np.log(theta + mean) + mean + gammaln(count + 1)
+        spread = (
+            -scipy.special.betaln(theta, count + 1)
+            - np.log(theta + count)
+            - theta * np.log1p(mean / theta)
+        )
+        gain = spread - count * np.log(theta + mean) + mean + scipy.special.gammaln(count + 1)
         return replace(self, alpha=1 / theta if 2 * self.weights @ gain > OVERDISPERSED else 0.0)
 
     def scores(self, eta: Floats) -> CountScores:

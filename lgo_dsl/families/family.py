@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import erfc
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
@@ -53,7 +53,9 @@ def departure_tests(pulls: Floats, known: Floats, shared: Floats, own: Floats) -
     inverse = np.linalg.pinv(known * scale * scale[:, None], 1e-10, hermitian=True)
     left = own.diagonal() - ((shared * scale) @ inverse * (shared * scale)).sum(axis=1)
     usable = left > 1e-9 * own.diagonal()
-    return np.where(usable, erfc(np.abs(pulls) / np.sqrt(2 * np.where(usable, left, 1))), 1.0)
+    return np.where(
+        usable, scipy.special.erfc(np.abs(pulls) / np.sqrt(2 * np.where(usable, left, 1))), 1.0
+    )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import logit, ndtri
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.likelihood import least_of, loss_of, pull_of
@@ -214,12 +214,12 @@ def density_at_zero(residuals: Floats, weights: Floats) -> Floats:
     is_free = ~_is_touched(values := np.take_along_axis(residuals, order, -1))
     counts = weights[order] * is_free
     total, least = counts.sum(axis=-1, keepdims=True), 0.5 / len(weights)
-    odds = logit((counts.cumsum(axis=-1) - counts / 2) / total)
+    odds = scipy.special.logit((counts.cumsum(axis=-1) - counts / 2) / total)
     below = ((counts * (values < 0)).sum(axis=-1, keepdims=True) / total).clip(least, 1 - least)
-    squared, slope = ndtri(below) ** 2, below * (1 - below)
+    squared, slope = scipy.special.ndtri(below) ** 2, below * (1 - below)
     reach = np.cbrt(1.96**2 * 1.5 * np.exp(-squared) / (2 * np.pi * (2 * squared + 1) * total))
-    distances = np.where(is_free, np.abs(odds - logit(below)), np.inf)
+    distances = np.where(is_free, np.abs(odds - scipy.special.logit(below)), np.inf)
     # However few the rows are, the window holds the two that are nearest.
     is_near = distances <= np.fmax(reach / slope, np.sort(distances)[..., :2][..., -1:])
-    rise = np.ptp(np.where(is_near, odds - logit(below), 0), axis=-1)
+    rise = np.ptp(np.where(is_near, odds - scipy.special.logit(below), 0), axis=-1)
     return np.asarray(slope[..., 0] * rise / np.ptp(values * is_near, axis=-1))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, xlogy
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family, Working
@@ -35,7 +35,7 @@ def label_scores(
     own = codes.astype(int)
     loss = -float(np.average(logs[np.arange(len(own)), own], weights=weights))
     shares = np.bincount(own, weights) / weights.sum()
-    null = -float(xlogy(shares, shares).sum())
+    null = -float(scipy.special.xlogy(shares, shares).sum())
     accuracy = float(np.average(logs.argmax(axis=1) == own, weights=weights))
     return LabelScores(1 - loss / null if null > 1e-9 else None, loss, accuracy, c_index)
 
@@ -94,10 +94,10 @@ class Multinomial(Family):
     def offset(self, eta: Floats, index: int) -> Floats:
         """With this added, one equation gives its label's log-odds against all the others."""
         others = np.vstack([np.zeros(eta.shape[1]), np.delete(eta, index, axis=0)])
-        return -logsumexp(others, axis=0)
+        return -scipy.special.logsumexp(others, axis=0)
 
     def scores(self, eta: Floats) -> LabelScores:
         return label_scores(self._logs(eta).T, self.target, self.weights)
 
     def _logs(self, eta: Floats) -> Floats:
-        return log_softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)
+        return scipy.special.log_softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)

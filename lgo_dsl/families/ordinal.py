@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.concordance import concordance
@@ -30,7 +30,7 @@ class Ordinal(Family):
     def of(cls, codes: Floats, weights: Floats, levels: int) -> "Ordinal":
         shares = np.eye(levels)[codes.astype(int)]
         totals = weights @ shares + cls.prior
-        intercepts = logit(1 - totals.cumsum()[:-1] / totals.sum())
+        intercepts = scipy.special.logit(1 - totals.cumsum()[:-1] / totals.sum())
         return cls(codes, weights, shares, intercepts=tuple(intercepts.tolist()))
 
     @cached_property
@@ -59,7 +59,7 @@ class Ordinal(Family):
         return np.exp(self._logs(eta))
 
     def mean(self, eta: Floats) -> Floats:
-        return expit(self._odds(eta)).sum(axis=-1)
+        return scipy.special.expit(self._odds(eta)).sum(axis=-1)
 
     def eta(self, mean: Floats) -> Floats:
         grid = np.linspace(-max(self.intercepts) - 12, -min(self.intercepts) + 12, 2000)
@@ -141,7 +141,7 @@ class Ordinal(Family):
     def _logs(self, eta: Floats) -> Floats:
         """Of the probabilities, written as a product so that no digits cancel."""
         odds = self._odds(eta)
-        above = log_expit(odds)
+        above = scipy.special.log_expit(odds)
         logs = np.zeros((*odds.shape[:-1], odds.shape[-1] + 1))
         logs[..., 1:] += above
         logs[..., :-1] += above - odds
@@ -150,11 +150,11 @@ class Ordinal(Family):
         return logs
 
     def _pulls(self, eta: Floats) -> Floats:
-        above = expit(self._odds(eta))
+        above = scipy.special.expit(self._odds(eta))
         return self._smoothed[:, 1:] * (1 - above) - self._smoothed[:, :-1] * above
 
     def _spreads(self, eta: Floats) -> Floats:
-        above = expit(self._odds(eta))
+        above = scipy.special.expit(self._odds(eta))
         return (self._smoothed[:, 1:] + self._smoothed[:, :-1]) * above * (1 - above)
 
     @cached_property

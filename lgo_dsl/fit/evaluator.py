@@ -1,7 +1,6 @@
 """The evaluator as searches use it: NumPy in, NumPy out, and padding kept out of sight."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression, Leaf, Operator, Variable
-from lgo_dsl.fit.devices import device_for
+from lgo_dsl.fit.devices import computing, device_for
 from lgo_dsl.fit.interpreter import LANES, Interpreter, compiled
 from lgo_dsl.fit.lockstep import Lockstep
 from lgo_dsl.fit.minimise import NormalEquations
@@ -66,7 +65,7 @@ class Evaluator:
         self._programs = _programs(self.operators, tuple(o.kernel for o in operators), lockstep)
         matrix = np.array(list(inputs.values()))
         root_weights = np.ones(self.rows) if weights is None else np.sqrt(weights)
-        with self._precision():
+        with computing(self._device, self._dtype):
             self._matrix = jax.device_put(self._tiled(matrix, "edge").swapaxes(0, 1))
             self._target = jax.device_put(self._tiled(target[None], "edge")[0])
             self._root_weights = jax.device_put(self._tiled(root_weights[None], "constant")[0])
@@ -79,7 +78,7 @@ class Evaluator:
         out = np.empty((len(tapes.lengths), self.rows), self._dtype) if out is None else out
         tiles, _, tile = self._matrix.shape
         for first in range(0, tiles, BLOCK):
-            with self._precision():
+            with computing(self._device, self._dtype):
                 block = self._matrix[first : first + BLOCK] if tiles > BLOCK else self._matrix
             rows = out[:, first * tile : (first + BLOCK) * tile]
             for trees, part in self._run("values", tapes, rows.shape[1], block):
@@ -124,15 +123,10 @@ class Evaluator:
         for start in range(0, total, batch):
             count = min(batch, total - start)
             some = tapes.take(np.minimum(np.arange(start, start + batch), total - 1))
-            with self._precision():
+            with computing(self._device, self._dtype):
                 out = self._programs[program](some, np.int32(count), *rows)
                 part = np.asarray(out)[:count]
             yield slice(start, start + count), part
-
-    @contextmanager
-    def _precision(self) -> Iterator[None]:
-        with jax.enable_x64(self._dtype == np.float64), jax.default_device(self._device):
-            yield
 
     def _tiled(self, matrix: Floats, padding: Any) -> NDArray[np.floating]:
         even = ceil(self.rows / ceil(self.rows / self._tiling.tile))

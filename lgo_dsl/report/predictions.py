@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.expression.compute import Floats
@@ -109,14 +109,14 @@ def predicted_by(equations: Sequence[Equation], spec: Spec, rows: Dataset) -> di
     if rows.kind == "ordinal":
         return {
             f"{level} or higher": Predicted(
-                expit(values[0] + intercept), 1.0 * (rows.target > below), rows.worths
+                scipy.special.expit(values[0] + intercept), 1.0 * (rows.target > below), rows.worths
             )
             for below, (level, intercept) in enumerate(
                 zip(rows.levels[1:], equations[0].intercepts, strict=True)
             )
         }
     if rows.kind == "category":
-        chances = softmax([np.zeros(rows.rows), *values], axis=0)
+        chances = scipy.special.softmax([np.zeros(rows.rows), *values], axis=0)
         return {
             label: Predicted(chances[code], 1.0 * (rows.target == code), rows.worths)
             for code, label in enumerate(rows.levels)

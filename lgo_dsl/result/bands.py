@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaincinv, ndtri, stdtrit
+import scipy
 
 from lgo_dsl.audit.wald import propagated
 from lgo_dsl.errors import InputError
@@ -93,7 +93,7 @@ def band(
         for end in each.interval or ()
         if end is not None
     ]
-    ends = eta + stdtrit(equation.freedom or np.inf, TAILS) * errors
+    ends = eta + scipy.special.stdtrit(equation.freedom or np.inf, TAILS) * errors
     ends += np.array([np.nanmin(shifts, axis=0), np.nanmax(shifts, axis=0)])
     if equation.link == "hazard":
         return -np.expm1(-np.exp(ends))
@@ -113,15 +113,20 @@ def new_observations(
     equation: Equation, means: Floats, errors: Floats, sigmas: Floats | None
 ) -> Floats:
     """(2, rows). `errors` are those of the equation's own values."""
-    dispersion, quantiles = _dispersion(equation), stdtrit(equation.freedom or np.inf, TAILS)
+    dispersion, quantiles = (
+        _dispersion(equation),
+        scipy.special.stdtrit(equation.freedom or np.inf, TAILS),
+    )
     if equation.link == "log":
         from scipy.stats import nbinom  # It loads slowly.
 
         size = 1 / np.maximum((1 + dispersion) * np.exp(errors**2) - 1, 1e-9)
         return np.asarray(nbinom.ppf(TAILS, size, size / (size + means)))
     if equation.errors == "relative":
-        shape = 1 / ((dispersion + (errors / means) ** 2) * (quantiles / ndtri(TAILS)) ** 2)
-        return np.sort(means * gammaincinv(shape, TAILS) / shape, axis=0)
+        shape = 1 / (
+            (dispersion + (errors / means) ** 2) * (quantiles / scipy.special.ndtri(TAILS)) ** 2
+        )
+        return np.sort(means * scipy.special.gammaincinv(shape, TAILS) / shape, axis=0)
     return means + quantiles * np.sqrt((dispersion if sigmas is None else sigmas**2) + errors**2)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from lgo_dsl.audit.anchors import AuditRow
 from lgo_dsl.audit.comparison import Difference
@@ -88,7 +88,7 @@ def chi_squared_text(scores: Scores | None) -> str:
     written = f"χ² {figure(scores.chi2, 4)} for {freedom}"
     if scores.dof < 1:
         return written
-    p = float(chdtrc(scores.dof, scores.chi2))
+    p = float(scipy.special.chdtrc(scores.dof, scores.chi2))
     return f"{written} ({p_text(p)})" + (
         ": the equation misses the rows, or sigma is too small; the intervals are too narrow"
         if p < SURPRISING

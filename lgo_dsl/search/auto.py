@@ -9,7 +9,6 @@ from typing import NamedTuple
 from lgo_dsl.expression.simplify import simplify
 from lgo_dsl.expression.tree import Expression, has_levels
 from lgo_dsl.fit.problem import Problem
-from lgo_dsl.search.evolve.search import search_evolve
 from lgo_dsl.search.gates.search import gates_apply
 from lgo_dsl.search.laws.search import search_laws
 from lgo_dsl.search.levels import search_per_level
@@ -36,6 +35,8 @@ _laws = partial(by_least_squares, search_laws)
 
 
 def _evolve(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+    from lgo_dsl.search.evolve.search import search_evolve  # JAX loads slowly.
+
     rows = problem.columns, problem.units, problem.target_unit, problem.rows
     found = front_of(by_least_squares(search_evolve, problem, earlier), problem)
     return [simplify(each, *rows) for each in found]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
@@ -174,4 +174,6 @@ class _Regression:
         chances = self._family.mean(eta)[1:]
         spread = (chances[:, None] * self._columns).reshape(-1, len(self._family.weights))
         own = [(self._columns * self._family.weights * each) @ self._columns.T for each in chances]
-        return np.asarray(block_diag(*own) - (spread * self._family.weights) @ spread.T)
+        return np.asarray(
+            scipy.linalg.block_diag(*own) - (spread * self._family.weights) @ spread.T
+        )

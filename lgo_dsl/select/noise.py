@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Expression, has_levels
@@ -148,7 +148,9 @@ def _beyond(residual: Floats, most: int, spare: int, distance: float, gap: float
     order = np.argsort(-np.abs(residual))
     sizes = np.abs(residual[order])
     rest = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1] / np.arange(len(sizes), 0, -1))[1 : most + 1]
-    distance *= stdtrit(spare, 0.9999) / stdtrit(1e6, 0.9999)  # Few rows tell the spread roughly.
+    distance *= scipy.special.stdtrit(spare, 0.9999) / scipy.special.stdtrit(
+        1e6, 0.9999
+    )  # Few rows tell the spread roughly.
     is_far = (sizes[:most] > distance * rest) & (sizes[:most] >= gap * sizes[1 : most + 1])
     return order[: np.flatnonzero(is_far).max(initial=-1) + 1]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Columns, Floats, compute
@@ -55,7 +55,7 @@ def turns_negative(expression: Expression, problem: Problem) -> bool:
     eta = problem.predict(expression)
     if family.is_least_squares:
         variance = family.dispersion(family.deviance(eta)) * family.weights / family.prior_weights
-        if ndtr(-eta / np.sqrt(variance + 1e-300)).sum() < CROSSINGS:
+        if scipy.special.ndtr(-eta / np.sqrt(variance + 1e-300)).sum() < CROSSINGS:
             return False
     random = np.random.default_rng(0)
     corners = {

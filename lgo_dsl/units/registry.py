@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
-
-import pint
+from typing import TYPE_CHECKING
 
 from lgo_dsl.errors import InputError, suggest
 from lgo_dsl.units import names
 from lgo_dsl.units.prefixes import PREFIXED_ONLY, PREFIXES_IN_USE
 from lgo_dsl.units.unit import ONE, Unit
+
+if TYPE_CHECKING:
+    import pint
 
 COMMON = (
     *("m", "kg", "g", "mg", "L", "mL", "dL", "mol", "mmol", "mmHg", "Pa", "kPa", "Hz", "kW"),
@@ -88,13 +90,15 @@ def _known(name: str) -> Unit | None:
 
 
 def _from_pint(name: str) -> Unit | None:
+    from pint import PintError
+
     registry, parts = _registry(), _parts(name)
     if parts is None or not _is_written_so(name, *parts):
         return None
     try:
         canonical = "".join(parts)
         zero, one, two = (registry.Quantity(v, canonical).to_base_units() for v in (0.0, 1.0, 2.0))
-    except pint.PintError:
+    except PintError:
         return None
     if abs(two.m - 2 * one.m + zero.m) > 1e-9 * abs(one.m):
         return Unit.base(name, canonical)  # A logarithmic scale: no factor converts it.
@@ -129,6 +133,8 @@ def _is_written_so(name: str, prefix: str, stem: str) -> bool:
 
 
 @cache
-def _registry() -> pint.UnitRegistry:
+def _registry() -> "pint.UnitRegistry":
     """Built once because that is slow, and never changed afterwards."""
+    import pint
+
     return pint.UnitRegistry()

@@ -25,7 +25,6 @@ from lgo_dsl.expression.tree import (
     names_in,
     operators_in,
 )
-from lgo_dsl.fit.devices import using
 from lgo_dsl.fit.evaluator import Evaluator
 from lgo_dsl.operators.plugins import Plugin, read_plugin
 from lgo_dsl.result.codec import Decoder, Encoder
@@ -58,7 +57,6 @@ def check_plugin(plugin: ModuleType | str | PathLike[str]) -> None:
     check_members(read_plugin(plugin if isinstance(plugin, ModuleType) else Path(plugin)))
 
 
-@using()
 def check_members(plugin: Plugin) -> None:
     # Compiling is slow, so operators share a table, unless they run code that could stop them all.
     shared = tuple(filter(_is_elementary_within, plugin.operators))

@@ -9,7 +9,6 @@ from dataclasses import replace
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.outcomes import settled_targets
 from lgo_dsl.errors import InputError, Notice
-from lgo_dsl.fit.devices import using
 from lgo_dsl.result.codec import Malformed
 from lgo_dsl.result.records import Provenance, Result
 from lgo_dsl.spec import Spec
@@ -26,7 +25,6 @@ from lgo_dsl.workflow.running.tasks import Job, Outcome, Task
 Progress = Callable[[str, int, int], None]  # the latest model, and searches done and in all
 
 
-@using()
 def run_spec(
     spec: Spec,
     dataset: Dataset,

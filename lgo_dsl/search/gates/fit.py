@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from lgo_dsl.expression.compute import Floats, compute
 from lgo_dsl.families.family import Family
@@ -127,12 +127,12 @@ class SumFitter:
         design, lengths = self.scaled(terms, root)
         whitener = np.empty((0, 0))
         if terms:
-            lower, failed = lapack.dpotrf(design @ design.T, lower=True)
+            lower, failed = scipy.linalg.lapack.dpotrf(design @ design.T, lower=True)
             own = np.diag(lower)[: failed - 1 if failed else None] ** 2
             if failed or own.min() < COLLINEAR:
                 redundant = int(np.argmax(np.r_[own < COLLINEAR, True]))
                 return self._fit(terms[:redundant] + terms[redundant + 1 :])
-            whitener = lapack.dtrtri(lower, lower=True)[0]
+            whitener = scipy.linalg.lapack.dtrtri(lower, lower=True)[0]
         if family.link:
             columns = np.vstack([np.ones(self.rows), design / root])
             found, fitted, loss = regress(family, columns, near=self._latest, tolerance=1e-3)

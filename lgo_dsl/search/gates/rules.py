@@ -5,7 +5,6 @@ from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.probing import connective
@@ -177,6 +176,8 @@ def _positive(rule: Rule, vocabulary: Vocabulary, has_or: bool) -> Rule:
 
 def _minimal(logic: Logic) -> Logic | None:
     """The form with the fewest conditions; None if it is always or never true."""
+    import sympy  # It loads slowly.
+
     bases = sorted({factor.base for factor in factors_in(logic)})
     symbols = sympy.symbols(f"c:{len(bases)}")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.search.gates.fit import COLLINEAR, SumFit
@@ -46,7 +46,9 @@ class Bins:
             for position, column in enumerate(columns)
         ]
         at = np.array(bins, int).ravel(), np.tile(np.arange(rows), len(bins))
-        self._members = csr_array((np.ones(len(at[0])), at), shape=(len(bins) * BINS, rows))
+        self._members = scipy.sparse.csr_array(
+            (np.ones(len(at[0])), at), shape=(len(bins) * BINS, rows)
+        )
 
     def screen(self, parent: Floats, probe: Probe) -> Floats:
         """(2, columns): about the best gain of the parent times a step, open above and below."""

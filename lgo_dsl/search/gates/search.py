@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from lgo_dsl.errors import InputError
 from lgo_dsl.expression.compute import Floats
@@ -86,7 +86,9 @@ def _pruned_under_uneven_noise(fitter: SumFitter, fit: SumFit) -> SumFit:
     if family.link or fit.loss < SOLVED or not any(map(vocabulary.is_gate, bases_of(fit.terms))):
         return fit
     sizes = np.log(fit.residual**2 + 0.01 * np.mean(fit.residual**2))
-    ranks = rankdata([vocabulary.inputs[index] for index in vocabulary.cuttable], axis=1)
+    ranks = scipy.stats.rankdata(
+        [vocabulary.inputs[index] for index in vocabulary.cuttable], axis=1
+    )
     rank = max(ranks / fitter.rows - 0.5, key=lambda each: abs(each @ (sizes - sizes.mean())))
     if np.corrcoef(rank, sizes)[0, 1] ** 2 * family.count < UNEVEN:
         return fit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.stats import iqr, rankdata
+import scipy
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats, apply, compute
@@ -220,9 +220,9 @@ def _cycle(column: Floats, family: Family) -> tuple[float, ...]:
     """
     rows = np.random.default_rng(0).permutation(len(column))[:PERIODOGRAM_ROWS]
     middle = float(np.median(column))
-    low, high = np.quantile(column, (0.05, 0.95)) + np.array([-0.2, 0.2]) * iqr(column)
+    low, high = np.quantile(column, (0.05, 0.95)) + np.array([-0.2, 0.2]) * scipy.stats.iqr(column)
     rows = rows[(low <= column[rows]) & (column[rows] <= high)]  # A far row would set the span.
-    x, y = column[rows] - middle, rankdata(family.target[rows])
+    x, y = column[rows] - middle, scipy.stats.rankdata(family.target[rows])
     most = min(len(np.unique(x)) / 3, MOST_CYCLES)
     if most < 4 or not np.ptp(y):
         return ()

@@ -10,7 +10,7 @@ from itertools import chain, combinations_with_replacement, islice
 from typing import Any
 
 import numpy as np
-from scipy.linalg import orth
+import scipy
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
@@ -129,4 +129,4 @@ def _polynomials(problem: Problem, most: int) -> Floats:
         np.prod([np.ones(problem.rows), *factors], axis=0)
         for factors in islice(chain.from_iterable(degrees), max(most, 1))
     ]
-    return orth(np.transpose(monomials), 1e-10) * np.sqrt(problem.rows)
+    return scipy.linalg.orth(np.transpose(monomials), 1e-10) * np.sqrt(problem.rows)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.stats import rankdata
+import scipy
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.thresholds import size
@@ -124,7 +123,7 @@ def _inputs(problem: Problem) -> list[str]:
     if len(names) <= max(least, min(MANY_INPUTS, problem.rows / 2)):
         return names
     sample = problem.sample(FINAL_ROWS)
-    ranks = rankdata([sample.target, *(sample.columns[name] for name in names)], axis=1)
+    ranks = scipy.stats.rankdata([sample.target, *(sample.columns[name] for name in names)], axis=1)
     ranks -= ranks.mean(axis=1, keepdims=True)
     # The square of a rank stands for an input whose effect rises and falls.
     ranks = np.vstack([ranks, ranks[1:] ** 2 - np.mean(ranks[1:] ** 2, axis=1, keepdims=True)])
@@ -144,7 +143,7 @@ def _inputs(problem: Problem) -> list[str]:
 
 def _has_smooth_residuals(search: BestFirstSearch) -> bool:
     """Whether neighbouring rows err alike, so that what the best law leaves is not noise."""
-    points = rankdata(search.rows.columns, axis=1).T
-    neighbours = KDTree(points).query(points, 2)[1]
+    points = scipy.stats.rankdata(search.rows.columns, axis=1).T
+    neighbours = scipy.spatial.KDTree(points).query(points, 2)[1]
     own, nearest = search.rows.residual(search.best.law, {})[neighbours.T % len(points)]
     return bool(own @ nearest > 0.4 * (own @ own))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lgo_dsl.audit.recovery import CellResult, StudyResult, compare, course
 from lgo_dsl.data.dataset import Dataset, with_known_levels
@@ -13,6 +12,7 @@ from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.kinds import Scores, score
+from lgo_dsl.fit.devices import one_thread
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, FittedModel, Run
 from lgo_dsl.select.noise import whole_length
@@ -38,7 +38,7 @@ class Assembler:
 
     def models(self) -> dict[str, FittedModel]:
         """Those for which some seed has an outcome."""
-        with threadpool_limits(1):  # On small products, threads mostly wait for one another.
+        with one_thread():  # On small products, threads mostly wait for one another.
             return {
                 model.name: self._model(index, seeds)
                 for index, model in enumerate(self._job.spec.models)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.expression.compute import Floats
@@ -60,5 +60,8 @@ def discrimination(spec: Spec, model: FittedModel, rows: Dataset) -> Score | Non
     own = np.nanvar(np.array(found, float), ddof=1) * some.rows / rows.rows
     between = scores.var(ddof=1) / count if count > 1 else own * (1 / model.test - 1)
     freedom = (count - 1) * (1 + own / between) ** 2 if count > 1 and between else np.inf
-    mean, reach = float(scores.mean()), float(stdtrit(freedom, 0.975) * np.sqrt(own + between))
+    mean, reach = (
+        float(scores.mean()),
+        float(scipy.special.stdtrit(freedom, 0.975) * np.sqrt(own + between)),
+    )
     return Score(mean, (max(mean - reach, 0), min(mean + reach, 1)) if np.isfinite(reach) else None)

@@ -4,9 +4,8 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from lgo_dsl.data.cells import CellReader
 from lgo_dsl.data.copies import Codes, codes_of, copies
@@ -89,5 +88,5 @@ def _joined(partitions: list[Codes]) -> Codes:
     rows = np.arange(len(partitions[0]))
     firsts = [np.unique(each, return_index=True)[1][each] for each in partitions]
     ends = np.tile(rows, len(firsts)), np.concatenate(firsts)
-    links = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
-    return connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1]

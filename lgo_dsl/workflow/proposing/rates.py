@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.integrate import cumulative_trapezoid
 
 from lgo_dsl.data.dataset import is_missing
 from lgo_dsl.data.trajectories import rows_of_each
@@ -130,7 +130,9 @@ def _drive_one_another(states: list[Floats], times: Floats, runs: Trajectories) 
     table = (table - np.nanmean(table, axis=0)) / np.nanstd(table, axis=0)
     parts = [table[rows] for rows in runs]
     integrals = [
-        cumulative_trapezoid(_monomials(each[:, :-1], 2), each[:, -1], axis=0, initial=0)
+        scipy.integrate.cumulative_trapezoid(
+            _monomials(each[:, :-1], 2), each[:, -1], axis=0, initial=0
+        )
         for each in parts
     ]
     used = np.vstack(parts)

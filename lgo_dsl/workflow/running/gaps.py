@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import learned_in
 from lgo_dsl.families.kinds import FAMILIES
+from lgo_dsl.fit.devices import one_thread
 from lgo_dsl.spec import Spec
 from lgo_dsl.workflow.running.searching import problem_of, search
 
@@ -37,7 +37,7 @@ def _worth(spec: Spec, rows: Dataset) -> float:
     if model.depth:  # Trees of fixed depth are for exact laws.
         return 0.0
     problem = problem_of(spec, model, rows.take(is_whole), model.seeds[0])
-    with threadpool_limits(1):
+    with one_thread():
         equation = search(model, problem, spec.target.errors)[0].best
     values = evaluate(equation, rows.columns, spec.units, spec.target.unit, rows.rows)
     squares = np.nan_to_num((values - rows.target) ** 2, nan=np.inf)

@@ -27,10 +27,8 @@ from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import settled, with_numbers_of, with_steps_placed
 from lgo_dsl.fit.requirements import Constraint, Domain
 from lgo_dsl.fit.system import System, parameterised
-from lgo_dsl.papers.deng.search import search_published
 from lgo_dsl.search.auto import METHODS, Method, propose
 from lgo_dsl.search.finding import find, is_settled, with_noise
-from lgo_dsl.search.holes.search import fill_holes
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.levels import specimen_categories
 from lgo_dsl.search.linear import search_linear
@@ -245,6 +243,8 @@ def _counted_by_groups(problem: Problem, groups: NDArray[Any]) -> Problem:
 def _fitted(formula: Formula, method: Method, problem: Problem, earlier: Found | None) -> Found:
     if not formula.holes:
         return Found(fit_formula(problem, formula.system).equation)
+    from lgo_dsl.search.holes.search import fill_holes  # JAX loads slowly.
+
     if earlier:
         known = settled(System.of(earlier.best, formula.system.parameters), problem).equation
         if is_settled(known, problem):
@@ -256,6 +256,8 @@ def _fitted(formula: Formula, method: Method, problem: Problem, earlier: Found |
 
 def _published(problem: Problem) -> Found:
     """The paper knows neither weights nor links, so a line in its score is fitted afterwards."""
+    from lgo_dsl.papers.deng.search import search_published  # JAX loads slowly.
+
     family = problem.family
     found = search_published(
         replace(problem, family=Gaussian(family.target, np.ones(problem.rows)))

@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.errors import fault
 from lgo_dsl.expression.thresholds import count_gates
 from lgo_dsl.expression.tree import Expression, Number, Operator, operators_in
-from lgo_dsl.fit.devices import using
+from lgo_dsl.fit.devices import one_thread, using
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.papers.gupta.trials import Trial, batches, best_tree
 from lgo_dsl.result.codec import Decoder, Encoder
@@ -99,8 +97,7 @@ class Job:
         spec, train, _ = self.rows(task.model, task.seed)
         problem = self.problem(task.model, task.seed, spec, train.for_search)
         problem = replace(problem, deadline=start + seconds, halt=halt)
-        # Sums on several threads round otherwise, and could then steer a search otherwise.
-        with using(self.device), threadpool_limits(1):
+        with using(self.device), one_thread():
             if model.search in TREE_SEARCHES:
                 finds = [(search_trees(model, problem, task.part), Noise())]
             elif is_system(spec):

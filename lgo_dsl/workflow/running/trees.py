@@ -13,6 +13,7 @@ from lgo_dsl.expression.architecture import Network
 from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.tree import Expression, names_in
 from lgo_dsl.families.gaussian import Gaussian
+from lgo_dsl.fit.devices import computing, device_for
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.papers.gupta.trials import Trial, batches
 from lgo_dsl.search.enumerate.enumeration import search_enumerate
@@ -32,7 +33,7 @@ def search_trees(model: Model, problem: Problem, batch: int) -> Found:
             return search_enumerate(problem, model.depth)
         except InputError as error:
             raise fault(model.place, *str(error).split("; ", 1)) from None
-    from lgo_dsl.papers.gupta.gradient import search_gradient  # `check` must not load JAX.
+    from lgo_dsl.papers.gupta.gradient import search_gradient  # JAX loads slowly.
     from lgo_dsl.workflow.running.measured_trees import search_measured
 
     for terminal in (each for network in model.networks for each in network.terminals):
@@ -41,9 +42,10 @@ def search_trees(model: Model, problem: Problem, batch: int) -> Found:
             raise fault(model.place, message, "remove it from the architecture")
     network, trials = batches(model.networks, model.trials)[batch]
     each = problem.evaluations and problem.evaluations // model.trials
-    if model.measured:
-        return search_measured(problem, network, trials, each)
-    return search_gradient(problem, network, trials, each, adaptive=model.protocol is None)
+    with computing(device_for(np.float32), np.float32):
+        if model.measured:
+            return search_measured(problem, network, trials, each)
+        return search_gradient(problem, network, trials, each, adaptive=model.protocol is None)
 
 
 class Truth:
