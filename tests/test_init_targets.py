@@ -41,6 +41,8 @@ def proposed(user, columns, target=None):
     ("columns", "stands", "offered"),
     [
         ({"y": COUNTS}, "y: count", "y"),
+        ({"y_err": X[::-1] / 9, "y": np.sin(9 * X)}, "y { sigma = y_err }", "y"),
+        ({"sd": X[::-1] / 9, "y": np.sin(9 * X)}, "y", "y { sigma = sd }"),
         ({"Number of falls": COUNTS + 3}, 'Number_of_falls: count from "Number of falls"', None),
         ({"person_years": SPANS, "y": COUNTS}, "y: count { exposure = person_years }", "y: count"),
         ({"years": SPANS, "y": COUNTS}, "y: count", "y: count { exposure = years }"),
@@ -98,7 +100,7 @@ def test_the_kind_of_target(user, columns, stands, offered):
     found, others, spec = proposed(user, {"x": X, **columns})
     assert found == [stands]
     assert offered in (None, *others)
-    is_new = re.search(": (count|ordinal|category|survival)", stands)
+    is_new = re.search(": (count|ordinal|category|survival)|sigma", stands)
     assert bool(re.search(r"\n# .*\ntarget ", spec)) == bool(is_new)  # The reason.
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.api.functions import jax_function, sympy_expression
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.table import Table, from_columns
 from lgo_dsl.errors import InputError, Notice, suggest
@@ -222,10 +221,14 @@ class Model:
 
     def sympy(self, column: str | None = None) -> Any:
         """A column of `predict_all`, in symbols that stand for the inputs' numbers."""
+        from lgo_dsl.api.functions import sympy_expression  # SymPy and JAX load slowly.
+
         return sympy_expression(outputs_of(self._system, self._schema).only(column))
 
     def jax(self, column: str | None = None) -> Callable[[Mapping[str, Any]], Any]:
         """A column of `predict_all`, as a pure function of a mapping from headers to arrays."""
+        from lgo_dsl.api.functions import jax_function
+
         return jax_function(outputs_of(self._system, self._schema).only(column))
 
     def latex(self) -> str:

@@ -16,6 +16,7 @@ from lgo_dsl.fit.levels import Levelled
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.system import System, parameterised
 
+NEWTON_STEPS = 6
 ALTERNATIONS = 100
 DIVERGENT = 30  # times the standard error that a number has with the family's faint prior
 
@@ -104,7 +105,32 @@ def _alternated(adjustable: Adjustable, point: Floats, steps: int) -> tuple[Floa
         adjustable = adjustable.under(family.refitted(eta))
         if abs(adjustable.family.deviance(eta) - before) <= 1e-9 * before:
             break
+        if family.has_intercepts:
+            point, adjustable = _profiled(adjustable, point)
     return point, adjustable
+
+
+def _profiled(adjustable: Adjustable, point: Floats) -> tuple[Floats, Adjustable]:
+    """Newton's steps in which the intercepts follow, for as long as each is shorter than the last.
+
+    A baseline hazard goes so closely with the numbers that taking turns would need dozens.
+    """
+    best, least, family = (point, adjustable), np.inf, adjustable.family
+    for _ in range(NEWTON_STEPS):
+        eta, slopes = adjustable.values(point), adjustable.slopes(point)
+        if not np.isfinite(eta).all() or not np.isfinite(slopes).all():
+            break
+        family = family.refitted(eta)
+        pull, information = slopes @ family.gradient(eta), family.information(eta, slopes)
+        scales = np.nan_to_num(information.diagonal() ** -0.5, posinf=0)
+        if not np.isfinite(scaled := information * scales * scales[:, None]).all():
+            break
+        move = scales * np.linalg.lstsq(scaled, scales * pull, 1e-12)[0]
+        if not 0 <= (gain := pull @ move) < least / 2:
+            break
+        best, least = (point, adjustable.under(family)), gain
+        point = (point + move).clip(*adjustable.limits)
+    return best
 
 
 def _descent(adjustable: Adjustable, start: Floats, steps: int, tolerance: float) -> Floats:

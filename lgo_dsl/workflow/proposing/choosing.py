@@ -1,7 +1,7 @@
 """The reading of a target that the table shows best, and the others that it leaves open."""
 
 from lgo_dsl.language.writing import declaration
-from lgo_dsl.workflow.proposing import counts, levels, rates, survival
+from lgo_dsl.workflow.proposing import counts, error_bars, levels, rates, survival
 from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal
 
 
@@ -17,6 +17,7 @@ def propose(found: Candidates) -> tuple[Proposal, list[Proposal]]:
         proposals = [
             *survival.of_time(found),
             *rates.of_series(found),
+            *error_bars.of_error_bars(found),
             *counts.of_counts(found),
             *levels.of_codes(found),
             Proposal(line, target, doubt=f"To fit '{target.name}' itself, as a measured number"),

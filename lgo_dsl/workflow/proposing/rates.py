@@ -13,6 +13,7 @@ from lgo_dsl.data.trajectories import rows_of_each
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.text import name_text
 from lgo_dsl.spec import Column, is_time
+from lgo_dsl.workflow.proposing.error_bars import error_bars
 from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal
 
 SHORTEST = 5  # rows of a trajectory
@@ -30,6 +31,7 @@ Trajectories = list[NDArray[np.intp]]
 
 def of_series(found: Candidates) -> list[Proposal]:
     numbers = [each for each in found.inputs if each.kind == "number"]
+    numbers = [each for each in numbers if each not in error_bars(found)]
     target = found.values[found.target.name]
     for time in (each for each in numbers if is_time(each.unit) or _TIME.fullmatch(each.name)):
         ways = {
