@@ -23,6 +23,7 @@ from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import reference_about
 from lgo_dsl.search.sums import search_sums
 from lgo_dsl.select.criterion import choose
+from lgo_dsl.select.reference import Reference
 from lgo_dsl.units.unit import ONE
 
 CUTS, MOST_LABELS = 24, 30  # tried of each input
@@ -31,6 +32,7 @@ BEAM, BRANCHES = 6, 6
 MOST_POINTS = 9  # for one condition
 ROUNDING = 0.5  # the chi-squared that is given up for smaller points
 WORTH_A_CONDITION = 1.0  # in chi-squared, against a reference; against the rows it is a BIC's
+WIDEST_SPREAD = 2.0  # of the log-odds by which conditions are chosen
 SEARCHED_ROWS = 20_000
 
 Chosen = tuple[int, ...]
@@ -43,7 +45,7 @@ def search_points(problem: Problem, max_terms: int) -> Found:
     reference = reference_about(choose(search_sums(problem), problem), problem)
     family = reference.family if reference else problem.family
     price = WORTH_A_CONDITION if reference else math.log(family.count)
-    cards = _Cards(problem, family)
+    cards = _Cards(problem, _tempered(reference) if reference else family, family)
     path = cards.best_of_each_size(max_terms)
     if not path:
         return Found(Number(problem.family.baseline, role=Role.REAL))
@@ -54,9 +56,17 @@ def search_points(problem: Problem, max_terms: int) -> Found:
     return Found(cards.written(best), tuple(map(cards.written, path)), shrunken=bool(reference))
 
 
+def _tempered(reference: Reference) -> Family:
+    """Where nearly all risks are 0 or 1, the few others would choose every condition."""
+    spread = reference.eta.std()
+    return reference.family.expecting(reference.eta / max(spread / WIDEST_SPREAD, 1))
+
+
 class _Cards:
-    def __init__(self, problem: Problem, family: Family) -> None:
-        self._problem, self._family = problem, family
+    """The conditions and their points are chosen by one family, and turned to risks by another."""
+
+    def __init__(self, problem: Problem, family: Family, calibrating: Family) -> None:
+        self._problem, self._family, self._calibrating = problem, family, calibrating
         listed = [(name, each) for name in problem.columns for each in _conditions(name, problem)]
         self._inputs, self._conditions = [n for n, _ in listed], [c for _, c in listed]
         self._columns = np.reshape(
@@ -87,7 +97,8 @@ class _Cards:
         ]
         columns = np.array([np.ones(self._problem.rows), self._problem.predict(op.total(*terms))])
         level, slope = (
-            Number(x, role=Role.REAL) for x in regress(self._family, columns).coefficients.tolist()
+            Number(x, role=Role.REAL)
+            for x in regress(self._calibrating, columns).coefficients.tolist()
         )
         return op.ADD(level, op.MULTIPLY(slope, op.total(*terms)))
 
