@@ -1,4 +1,4 @@
-"""What a plugin is written with. See docs/plugins.md."""
+"""What a plugin is written with. See docs/reference/plugins.md."""
 
 import inspect
 from collections.abc import Callable, Sequence

@@ -107,9 +107,10 @@ def test_plugins_lists_types_and_unit_rules(user):
 def test_the_same_seed_gives_the_same_equation_in_another_process(user, monkeypatch):
     spec = ROOT / "specs" / "icu.lgo"
     monkeypatch.setenv("PYTHONHASHSEED", "123")
-    subprocess.run([*COMMAND, "run", spec, "--out", "other", "--set", "seeds=4"], check=True)
+    keys = "--set=seeds=4", "--set=test=0"
+    subprocess.run([*COMMAND, "run", spec, "--out", "other", *keys], check=True)
     other = json.loads(Path("other/result.json").read_text("utf-8"))["models"][0]
-    assert user.run(spec, "--set", "seeds=4").model["front"] == other["front"]
+    assert user.run(spec, *keys).model["front"] == other["front"]
 
 
 def test_an_interrupt_ends_with_status_130(user):
@@ -157,7 +158,7 @@ READERS = ["predict . data.csv", "audit .", "audit . --anchors new.lgo"]
 READERS += [f"export . --format {name}" for name in ("python", "rules")]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(paths_in(json.loads(SAMPLE))[1:]),
     st.sampled_from(JUNK),

@@ -11,8 +11,8 @@ from sklearn.datasets import load_diabetes
 
 import lgo_dsl
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIALS = sorted((ROOT / "docs" / "tutorials").glob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs" / "reference").glob("*.md"))]
+JOBS = sorted((ROOT / "docs" / "jobs").glob("*.md"))
 
 
 def blocks(language):
@@ -25,7 +25,7 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize("spec", blocks("lgo"))
+@pytest.mark.parametrize("spec", blocks("lgo")[1:])  # The README's has a test of its own.
 def test_a_spec_in_the_manual_runs(user, spec):
     for model in user.run(spec).result["models"]:
         fit = model["equation"]["fit"]
@@ -50,32 +50,39 @@ def test_a_plugin_in_the_manual_loads(user, module):
 
 
 def test_the_python_reference_runs_and_lists_every_name(user):
-    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
     runpy.run_path(user.write("shown.py", "".join(re.findall(r"```python\n(.*?)```", page, re.S))))
     listed = re.findall(r"^\| (`.*`) \|", page.partition("## ")[0], re.M)
     assert sorted(re.findall(r"\w+", " ".join(listed))) == sorted(lgo_dsl.__all__)
 
 
-@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
-def test_a_tutorial_can_be_followed(user, page):
-    shutil.copytree(page.parent, ".", dirs_exist_ok=True)
+@pytest.mark.parametrize("page", JOBS, ids=lambda page: page.name)
+def test_a_job_can_be_followed(user, page):
+    for folder in ("specs", "examples"):
+        shutil.copytree(ROOT / folder, folder)
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
         if language == "sh":
-            for command, _, saved in (line.partition(" > ") for line in block.splitlines()):
-                printed = user.output(*shlex.split(command)[1:])
-                user.write(saved or "screen", printed)
-        elif language == "lgo":  # The reader edits what init wrote.
-            edited = [line for line in block.splitlines() if line not in printed]
-            assert {line.split()[0] for line in edited} <= {"anchor", "model"}
-            user.write(saved, block)
+            for command in (shlex.split(line)[1:] for line in block.splitlines()):
+                done = user.command(*command, *["--jobs=1"] * (command[0] == "run"))
+                assert (done.status, "the whole report" in done.err) == (0, False), done.err
+        elif language == "text":
+            assert [line for line in block.splitlines() if line not in done.out] == []
         else:
-            assert block.strip() in printed
+            files = (p for f in ("specs", "examples", "plugins") for p in (ROOT / f).rglob("*.*"))
+            assert any(block.encode() in path.read_bytes() for path in files if path.is_file())
 
 
-@pytest.mark.parametrize("page", PAGES + TUTORIALS, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+        for file, _, part in re.findall(
+            r"\]\((?!https?:)([^)#]*)(#([^)]+))?", page.read_text("utf-8")
+        ):
+            target = page.parent / (file or page.name)
+            assert target.exists(), (page, file)
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if part else [""]
+            assert part in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles], (
+                page
+            )
 
 
 def test_the_readmes_first_command_finds_the_simulated_rule(user):
@@ -93,7 +100,7 @@ def test_the_readme_shows_what_its_spec_prints(user):
 
 
 def test_the_diabetes_spec_is_in_real_units(user):
-    fitted = user.run(ROOT / "specs" / "diabetes.lgo", "--set", "seeds=1")
+    fitted = user.run(ROOT / "specs" / "diabetes.lgo", "--set=seeds=1", "--set=test=0")
     assert "m^2/kg] * bmi" in fitted.equation["text"]
     table = load_diabetes(scaled=False, as_frame=True).data
     low, high = (
@@ -104,7 +111,14 @@ def test_the_diabetes_spec_is_in_real_units(user):
     assert fitted.equation["fit"]["r2"] > 0.49
 
 
+def test_the_reference_limit_has_a_tenth_of_the_patients_above_it(user):
+    fitted = user.run(ROOT / "specs" / "ranges.lgo", "--set=seeds=1", "--set=test=0")
+    table = load_diabetes(scaled=False, as_frame=True).data
+    limits = user.predict(fitted, user.table({"age": table.age}))
+    assert (table.bp > limits).mean() == pytest.approx(0.1, abs=0.01)
+
+
 def test_the_nhanes_spec_runs_on_the_public_table(user, shared):
     spec, table = ROOT / "specs" / "nhanes.lgo", shared / "data" / "nhanes.csv"
-    fitted = user.run(spec, "--data", table, "--set", "seeds=1")
+    fitted = user.run(spec, "--data", table, "--set=seeds=1", "--set=test=0")
     assert [row["band"] for row in fitted.model["audit"]] == ["green"] * 8

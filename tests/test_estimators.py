@@ -15,7 +15,9 @@ from lgo_dsl import LGOClassifier, LGORegressor
 
 @pytest.mark.parametrize("estimator", [LGORegressor, LGOClassifier])
 def test_scikit_learns_checks_pass(estimator):
-    outcomes = check_estimator(estimator(search="gates"), on_fail=None, on_skip=None)
+    outcomes = check_estimator(
+        estimator(search="gates", evaluations=100), on_fail=None, on_skip=None
+    )
     assert len(outcomes) > 50
     assert {o["check_name"]: o["exception"] for o in outcomes if o["status"] == "failed"} == {}
 

@@ -326,7 +326,8 @@ def test_sql_takes_an_equation_of_any_depth(user):
 def test_a_formula_too_long_for_excel_is_refused(user):
     formula = " + ".join(f"sin({n} * x) * x" for n in range(2, 150))
     fitted = user.run(
-        f"data grid(5)\ninput x in 1..2\ntarget y = x\nmodel m {{ formula = {formula} }}"
+        f"data grid(5)\ninput x in 1..2\ntarget y = x\n"
+        f"model m {{ formula = {formula}; seeds = 1; test = 0 }}"
     )
     refused = user.command("export", fitted.folder, "--format", "excel")
     assert (refused.status, "Excel takes 8,192" in refused.err) == (2, True)

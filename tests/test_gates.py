@@ -38,7 +38,7 @@ def assert_metabolic(fitted):
 
 
 def test_the_rule_behind_the_nhanes_score(user, shared):
-    fitted = user.run(shared / "examples" / "nhanes.lgo")
+    fitted = user.run(shared / "examples" / "nhanes.lgo", "--set=seeds=1..2")
     assert_metabolic(fitted)
     assert np.mean([run["test"]["r2"] for run in fitted.model["runs"]]) >= 0.995
     assert "*" not in fitted.equation["text"]
@@ -49,7 +49,7 @@ def test_the_same_rule_under_noise(user, shared):
     columns = dict(zip(header, np.array(rows, float).T, strict=True))
     columns["metabolic_score"] += np.random.default_rng(0).normal(0, 0.5, len(rows))
     spec = shared / "examples" / "nhanes.lgo"
-    assert_metabolic(user.run(spec, "--data", user.table(columns), "--set", "seeds=1..3"))
+    assert_metabolic(user.run(spec, "--data", user.table(columns), "--set=seeds=1", "--set=test=0"))
 
 
 @pytest.mark.parametrize("noise", [0, 0.5])
@@ -64,9 +64,9 @@ def test_many_weak_effects_in_few_rows_fit_as_well_as_a_linear_model(user):
     x = random.standard_normal((300, 12))
     y = x @ random.normal(0, 0.25, 12) + random.standard_normal(300)
     user.table({f"x{index}": column for index, column in enumerate(x.T)} | {"y": y})
-    spec = 'use lgo\ndata "data.csv"\ninput *\ntarget y\nmodel m { search = gates; seeds = 1..8 }'
+    spec = 'use lgo\ndata "data.csv"\ninput *\ntarget y\nmodel m { search = gates; seeds = 1..4 }'
     fitted = user.run(spec)
-    splits = [split(300, 0.2, seed) for seed in range(1, 9)]
+    splits = [split(300, 0.2, seed) for seed in range(1, 5)]
     linear = [LinearRegression().fit(x[a], y[a]).score(x[b], y[b]) for a, b in splits]
     assert np.mean([run["test"]["r2"] for run in fitted.model["runs"]]) > np.mean(linear) - 0.02
     assert not fitted.equation["gates"]

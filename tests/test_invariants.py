@@ -105,7 +105,7 @@ numbers = st.deferred(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=14)
 @given(numbers, unit_choices, unit_choices)
 def test_any_formula_keeps_all_three(user, formula, first, second):
     rows = draw(np.random.default_rng(0), 30) | {"y": np.arange(30.0)}

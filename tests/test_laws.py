@@ -46,7 +46,7 @@ def test_only_the_specs_operators_are_used(user):
 
 
 def test_the_orbit_example_gives_keplers_third_law(user, shared):
-    fitted = user.run(shared / "examples" / "orbit.lgo", "--set", "seeds=1")
+    fitted = user.run(shared / "examples" / "orbit.lgo", "--set=seeds=1", "--set=test=0")
     assert "pi" in fitted.equation["text"]
     assert fitted.equation["size"] <= 12
 
@@ -59,7 +59,8 @@ def test_the_pendulum_spec_gives_its_law(user):
 
 
 def test_the_beam_spec_gives_its_law_with_and_without_a_hole(user):
-    fitted = user.run(ROOT / "specs" / "beam.lgo", "--set", "seeds=1", "--set", "search=laws")
+    keys = "--set=seeds=1", "--set=test=0", "--set=search=laws"
+    fitted = user.run(ROOT / "specs" / "beam.lgo", *keys)
     user.table({"span": [20], "load": [100], "weight": [9], "modulus": [30], "inertia": [9e5]})
     far_outside = 1e3 * (1e5 * 20**3 / 48 + 5 * 9e3 * 20**4 / 384) / (30e9 * 9e-3)
     for model in ("law", "partly_known"):

@@ -17,7 +17,7 @@ SPEC = "input x: [s]\ntarget y: [m]\nparam v\nmodel m { formula = v * x; seeds =
 
 def test_the_manuals_cells_run_in_a_kernel(user, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(user.folder / "ipython"))
-    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
     with run_kernel() as kernel:
 
         def shown(code):

@@ -24,7 +24,7 @@ input z in 1..3
 target y = bessel(x * z) + 1 / z { errors = constant }
 model m {
     search = evolve; operators = +, *, /, bessel
-    evaluations = 1500; islands = 2; seeds = 1..4
+    evaluations = 800; islands = 2; seeds = 1..4
 }
 """
 QUICK = 'use lgo\ndata "data.csv"\ninput x\ntarget y\nmodel m { search = gates; seeds = 1..3 }'

@@ -66,7 +66,7 @@ def test_the_example_passes_its_own_test(site, monkeypatch):
 
 
 def test_the_tutorial_shows_the_example():
-    manual = (ROOT / "docs" / "plugins.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "jobs" / "plugin.md").read_text("utf-8")
     for name in ("lgo_dsl_curves.py", "pyproject.toml", "test_curves.py"):
         assert (EXAMPLE / name).read_text("utf-8") in manual
 

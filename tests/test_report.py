@@ -11,6 +11,7 @@ from scipy.special import expit
 from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.report.curves import partial_effect
 from lgo_dsl.report.mathml import typeset
+from lgo_dsl.report.predictions import Predicted, net_benefit
 from lgo_dsl.result.store import load
 from lgo_dsl.workflow.loading.reading import open_spec, read_rows
 
@@ -63,11 +64,12 @@ def test_the_report_is_one_offline_page_on_which_text_stays_text(user, target, s
     def check(page):
         assert not re.search(r'<script|<img|<link|https?:|href="[^#]|url\([^#]', page)
         assert (page.count("<svg"), "<math" in page) == (4, True)
+        assert '<span class="k">anchor</span>' in page
         words = words_of(page)
         always = [f"`{NAME}` > 5.2", f"`{NAME}` [mg]", "✓ green", "– absent", "profile likelihood"]
         always += ["400 rows", "1 with a missing value", fitted.result["provenance"]["data_sha256"]]
         assert [each for each in always + said if each not in words] == []
-        assert [each for each in [*unsaid, "weights", "median or"] if each in words] == []
+        assert [each for each in [*unsaid, "weights", "was given"] if each in words] == []
 
     check((fitted.folder / "report.html").read_text("utf-8"))
     check(in_chromium(fitted.folder / "report.html", user.folder / "profile"))
@@ -102,6 +104,17 @@ def test_mathml_keeps_the_structure_of_an_equation(written, expected):
         return f"{element.tag}{{{'; '.join(parts)}}}" if nested else " ".join(parts)
 
     assert " | ".join(outline(ElementTree.fromstring(t)) for t in typeset(written)) == expected
+
+
+def test_net_benefit_is_that_of_its_definition():
+    risks = expit(Z)
+    died = 1.0 * (np.random.default_rng(3).random(400) < risks)
+    cuts = np.array([0.2, 0.5, 0.7])
+    treated = risks[:, None] >= cuts
+    worth = died[:, None] - (1 - died[:, None]) * cuts / (1 - cuts)
+    ours, of_all = net_benefit(Predicted(risks, died, np.ones(400)), cuts)
+    assert ours == pytest.approx((treated * worth).mean(axis=0))
+    assert of_all == pytest.approx(worth.mean(axis=0))
 
 
 def test_a_fault_in_drawing_keeps_the_result_and_no_older_report(user, monkeypatch):

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
 
 from lgo_dsl.audit.comparison import caveat
 from lgo_dsl.export.study import count_text, matrix_of
@@ -13,6 +16,7 @@ from lgo_dsl.expression.elementary import is_condition
 from lgo_dsl.expression.text import text
 from lgo_dsl.expression.tree import walk
 from lgo_dsl.families.family import LINKS
+from lgo_dsl.highlighting import LgoLexer
 from lgo_dsl.report import participants
 from lgo_dsl.report.drawing import as_pdf, as_svg
 from lgo_dsl.report.figures import FittedRows, figures_of
@@ -40,6 +44,7 @@ def report_of(result: Result, rows: FittedRows) -> Report:
         spec=spec,
         result=result,
         sections=sections,
+        highlighted=Markup(highlight(spec.text, LgoLexer(), HtmlFormatter(nowrap=True))),
         flow=participants.flow(spec, result, dataset),
         candidates=participants.candidates(spec, result, dataset),
         simulated=isinstance(spec.data.source, Generated),
