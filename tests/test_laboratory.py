@@ -155,3 +155,16 @@ def test_a_search_finds_a_logistic_with_a_height_for_each_orange_tree(user, shar
     equation = user.run(f"{spec}model m {{ {ONE_FIT} }}").equation
     assert [each["level"] for each in equation["params"] if each["level"]] == [*"12345"]
     assert equation["fit"]["r2"] > 0.98 and equation["size"] <= 12
+
+
+@pytest.mark.parametrize(
+    ("lines", "formula"),
+    [("param a { per = g }", "a * x + c"), ("param a\ntarget z", "a * x + c, a * x")],
+)
+def test_an_interval_keeps_to_its_bounds(user, lines, formula):
+    x, noise = np.arange(12.0), np.resize([1, -1, -1, 1], 12)
+    user.table({"x": x, "g": ["p", "q"] * 6, "y": 2 * x + 0.2 + noise, "z": 2 * x + noise})
+    head = 'data "data.csv"\ninput x\ninput g: category\ntarget y\nparam c { min = 0 }\n'
+    fitted = user.run(f"{head}{lines}\nmodel m {{ formula = {formula}; seeds = 1; test = 0 }}")
+    (c,) = (each for each in fitted.equation["params"] if each["name"] == "c")
+    assert c["value"] - 2 * c["error"] < c["interval"][0] == 0 < c["value"]

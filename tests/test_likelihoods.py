@@ -1,5 +1,7 @@
 """Losses from plugins, against statsmodels and SciPy."""
 
+import json
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -52,6 +54,11 @@ def test_a_quantile_of_a_formula_is_quantile_regression(user):
     assert [each["error"] for each in fitted.equation["params"]] == pytest.approx(peer.bse, rel=0.4)
     assert (fitted.model["errors"], fitted.err) == ("quantile(0.9)", "")
     assert np.mean(user.predict(fitted) < LEVEL) == pytest.approx(0.1, abs=0.005)
+    user.output("validate", fitted.folder, "data.csv", "--by", "age", "--out", "again")
+    found = json.loads((user.folder / "again" / "validation.json").read_text("utf-8"))
+    assert found["scores"]["above"]["value"] == pytest.approx(0.1, abs=0.005)
+    misses = [each["observed"] - each["predicted"] for each in found["calibration"][0]["bins"]]
+    assert abs(np.mean(misses)) < 1  # The bins' means lie 8 under it.
 
 
 def test_a_search_gives_the_upper_end_of_a_reference_range():

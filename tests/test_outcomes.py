@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
+from scipy.stats import kendalltau
 
 ONE_FIT = "seeds = 1; test = 0"
 LINE = f"param a\nparam b\nmodel m {{ formula = a * x + b * z; {ONE_FIT} }}\n"
@@ -206,3 +207,29 @@ def test_a_card_adds_up_to_the_predicted_risk(user):
     totals = sum(each["points"] * frame.eval(each["condition"]) for each in card["items"])
     risks = np.array([each["risk"] for each in card["totals"]])
     assert user.predict(fitted) == pytest.approx(risks[totals])
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "category"])
+def test_a_searched_temperature_counts_from_its_own_zero_and_each_number_has_an_error(user, kind):
+    random = np.random.default_rng(0)
+    T, site = random.normal(37, 1, 200), random.choice(["a", "b", "c"], 200, p=[0.5, 0.3, 0.2])
+    eta = 1.5 * (T - 37) + 2 * (site == "a") + random.logistic(size=200)
+    user.table({"T": T, "site": site, "y": np.digitize(eta, [0, 2])})
+    model = "model m { search = gates; seeds = 1; test = 0 }"
+    fitted = user.run(f'data "data.csv"\ninput T: [degC]\ninput *\ntarget y: {kind}\n{model}')
+    for equation in fitted.model["equations"]:
+        assert "(T - 0 [degC])" in equation["shown"]
+        assert all(each["error"] for each in equation["params"])
+
+
+@pytest.mark.parametrize("search", ["auto", "points"])
+def test_a_cohort_in_which_nobody_is_censored(user, search):
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 150))
+    user.table({"x": x, "z": z, "t": (t := random.exponential(np.exp(-x))), "e": np.ones(150)})
+    lines = "input *\ninput t\ntarget e: survival { time = t }\n"
+    model = f"model m {{ search = {search}; seeds = 1 }}"
+    fitted = user.run(f'data "data.csv"\n{lines}{model}', report=True)
+    concordance = (1 + kendalltau(t, -x).statistic) / 2
+    assert fitted.equation["fit"]["c_index"] == pytest.approx(concordance, abs=0.02)
+    assert "report" not in fitted.err

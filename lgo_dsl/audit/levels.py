@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lgo_dsl.audit.params import Covariance, FittedParam
-from lgo_dsl.audit.wald import as_record, propagated, with_error
+from lgo_dsl.audit.wald import as_record, propagated, with_error, within_bounds
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import learned_in
@@ -59,7 +59,7 @@ def level_estimates(
         param = FittedParam(parameter.name, float(value), parameter.unit, level=level)
         if not parameter.bounds[0] < value < parameter.bounds[1]:
             return replace(param, flag="bound")
-        return with_error(param, float(variance), freedom)
+        return within_bounds(with_error(param, float(variance), freedom), [parameter])
 
     params = [*map(estimate, commons, point, shared.diagonal())]
     for at, parameter in enumerate(locals_):

@@ -14,7 +14,7 @@ from lgo_dsl.audit.intervals import REGULAR, Interval
 from lgo_dsl.audit.params import Covariance, FittedParam, Flag, cautions
 from lgo_dsl.audit.profiling import FOR_A_FORMULA, FOR_A_SEARCH, ProfileLikelihood
 from lgo_dsl.audit.variance import variance_of
-from lgo_dsl.audit.wald import Estimate, as_record, with_errors
+from lgo_dsl.audit.wald import Estimate, as_record, with_errors, within_bounds
 from lgo_dsl.errors import Notice
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
@@ -128,6 +128,7 @@ class Uncertainty:
         if pooled:
             pairs = zip(done, plain, strict=False)
             done = [old if old.error is None or old.name in cuts else new for old, new in pairs]
+            done = [within_bounds(each, self._system.parameters) for each in done]
         done += plain[self._own :]
         known = np.array([each.error is not None for each in done])
         matrix = np.where(np.outer(known, known), matrix, np.nan)

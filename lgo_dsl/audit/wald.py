@@ -13,6 +13,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.derivatives import differentiate
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Expression, learned_in
+from lgo_dsl.fit.system import Parameter
 from lgo_dsl.spec import ParamFunction
 
 
@@ -28,6 +29,15 @@ def with_error(param: FittedParam, variance: float, freedom: float) -> FittedPar
     error = math.sqrt(variance)
     reach = float(scipy.special.stdtrit(freedom, 0.975)) * error
     return replace(param, error=error, interval=(param.value - reach, param.value + reach))
+
+
+def within_bounds(param: FittedParam, parameters: Sequence[Parameter]) -> FittedParam:
+    own = next((each for each in parameters if each.name == param.name), None)
+    if own is None or param.interval is None:
+        return param
+    least, most = max(own.bounds[0], 0 if own.is_positive else -math.inf), own.bounds[1]
+    low, high = (end and float(min(max(end, least), most)) for end in param.interval)
+    return replace(param, interval=(low, high))
 
 
 def with_errors(params: Sequence[FittedParam], estimate: Estimate) -> tuple[FittedParam, ...]:

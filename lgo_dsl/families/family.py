@@ -149,6 +149,11 @@ class Family(ABC):
         return False
 
     @property
+    def varies(self) -> bool:
+        """Whether the rows differ in their outcome, so that there is anything to explain."""
+        return bool(np.ptp(self.target))
+
+    @property
     def has_known_dispersion(self) -> bool:
         return self.link is not None
 

@@ -116,6 +116,10 @@ class Survival(Counts):
     def events(self) -> Floats:
         return self.target
 
+    @property
+    def varies(self) -> bool:
+        return bool(self.target.any() and (np.ptp(self.target) or np.ptp(self.times)))
+
     @cached_property
     def _risk_sets(self) -> _RiskSets:
         return _RiskSets(self.times, self.target, self.weights)

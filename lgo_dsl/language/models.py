@@ -106,6 +106,9 @@ def _check_search(
     if "keep" in keys and (is_fixed or target.rate):
         message = "`keep` is for a search for a sum of terms"
         raise found["keep"][0].fault(message, "in a formula, write the input's term yourself")
+    if "protocol" in keys and target.type == "survival":
+        message = "the published protocol knows nothing of follow-up times"
+        raise found["protocol"][0].fault(message, "remove `protocol`")
     is_system = len(targets) > 1 or target.rate or target.type == "category"
     for key in ("protocol", "islands") if is_system else ():
         if key in keys:

@@ -16,6 +16,9 @@ _SCORES = {
     "r2": ("R²", ""),
     "deviance_explained": ("deviance explained", ""),
     "log_loss_explained": ("log loss explained", ""),
+    "loss_explained": ("loss explained", ""),
+    "loss": ("mean loss", ""),
+    "above": ("share above", ""),
     "log_loss": ("log loss", ""),
     "brier": ("Brier", ""),
     "rmse": ("RMSE", ""),
@@ -27,7 +30,7 @@ _SCORES = {
     "observed_expected": ("observed/expected", "1"),
     "bias": ("predicted less observed", "0"),
 }
-_OF_SUBGROUPS = "calibration_slope", "observed_expected", "bias", "log_loss"
+_OF_SUBGROUPS = "calibration_slope", "observed_expected", "bias", "log_loss", "above"
 
 
 class Section(NamedTuple):

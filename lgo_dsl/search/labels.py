@@ -30,6 +30,7 @@ ROUNDS = 12  # of estimating the variances
 POOLING = 2.0  # the degrees of freedom with which a term's variance is drawn to the common one
 TERM_NODES = 4
 FOUND_SHARE = 0.3  # of the common variance, for a term that a search chose on these very rows
+INDEPENDENT = 1e-6  # the least part of a term that the others must leave unexplained
 MOST_VALUES = 40_000_000  # of the slopes; more rows than fit in it are sampled
 
 
@@ -51,9 +52,24 @@ def search_labels(problem: Problem, find: Callable[[Problem], Found]) -> list[Fo
             _bare(term) for each in found for _, term in signed_terms(each) if names_in(term)
         )
     )
-    whole = _Regression(problem, list(dict.fromkeys([*lines, *terms])), lines)
+    whole = _Regression(problem, _independent([*lines, *terms], problem), lines)
     whole.prune()
     return [Found(with_categories_gathered(each), shrunken=True) for each in whole.equations()]
+
+
+def _independent(terms: list[Expression], problem: Problem) -> list[Expression]:
+    """Without those that earlier ones and an intercept add up to, such as a last label."""
+    basis, kept = np.full((1, problem.rows), problem.rows**-0.5), []
+    for term in terms:
+        left = (values := _values(term, problem)) - basis @ values @ basis
+        if (own := np.linalg.norm(left)) > INDEPENDENT * np.linalg.norm(values - values.mean()) > 0:
+            basis, kept = np.vstack([basis, left / own]), [*kept, term]
+    return kept
+
+
+def _values(term: Expression, problem: Problem) -> Floats:
+    unit = unit_of(term, problem.units).absolute
+    return evaluate(term, problem.columns, problem.units, unit, problem.rows)
 
 
 def _bare(term: Expression) -> Expression:
@@ -77,11 +93,7 @@ class _Regression:
         self._problem = problem = problem.sample(MOST_VALUES // (count**2 * (len(terms) + 1)))
         self._family: Any = problem.family
         self._units = [unit_of(term, problem.units).absolute for term in terms]
-        rows = problem.columns, problem.units
-        values = np.reshape(
-            [evaluate(t, *rows, u, problem.rows) for t, u in zip(terms, self._units, strict=True)],
-            (len(terms), problem.rows),
-        )
+        values = np.reshape([_values(t, problem) for t in terms], (len(terms), problem.rows))
         self._terms, self._centres, self._spreads = (
             terms,
             values.mean(axis=1),

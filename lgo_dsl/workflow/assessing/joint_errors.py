@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from lgo_dsl.audit.params import FittedParam, cautions
-from lgo_dsl.audit.wald import Estimate, as_record, derived_from, with_error
+from lgo_dsl.audit.wald import Estimate, as_record, derived_from, with_error, within_bounds
 from lgo_dsl.errors import Notice
+from lgo_dsl.fit.system import System
 from lgo_dsl.result.records import Equation
 from lgo_dsl.spec import Formula
 
@@ -21,12 +22,15 @@ def with_joint_errors(
 ) -> list[Equation]:
     """`places` are those of each equation's params in the estimate. The first gets the `let`s."""
     covariance, least = estimate.covariance, float(min(estimate.freedom, default=math.inf))
+    declared = formula.system.parameters if formula else ()
+    parameters = System.of_several([e.form for e in equations if e.form], declared).parameters
     steps = {g.threshold for each in equations for g in each.gates if g.kind == "step"}
 
     def with_own_error(param: FittedParam, at: int) -> FittedParam:
         if param.flag == "bound" or (param.value in steps and not covariance[at, at] > 0):
             return param  # A step's threshold has no slope, and keeps the interval of its profile.
-        return with_error(replace(param, flag=None), covariance[at, at], estimate.freedom[at])
+        found = with_error(replace(param, flag=None), covariance[at, at], estimate.freedom[at])
+        return within_bounds(found, parameters)
 
     done = [
         replace(

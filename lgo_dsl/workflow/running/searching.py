@@ -22,7 +22,7 @@ from lgo_dsl.families.gaussian import Gaussian, KnownErrors, linearised
 from lgo_dsl.families.regression import regress
 from lgo_dsl.fit.constrained import constrained, meets_requirements
 from lgo_dsl.fit.formula import fit_formula, fit_per_level
-from lgo_dsl.fit.intercepts import with_shift, without_constant
+from lgo_dsl.fit.intercepts import on_own_scales, with_shift, without_constant
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import settled, with_numbers_of, with_steps_placed
 from lgo_dsl.fit.requirements import Constraint, Domain
@@ -147,8 +147,9 @@ def _without_constants(found: Found, problem: Problem, model: Model) -> Found:
             )
     elif not found.shrunken and model.search != "points":
         best = with_numbers_of(settled(parameterised(best, problem.units), problem, 30), best)
-    others = tuple(map(without_constant, found.others))
-    return replace(found, best=without_constant(best), others=others, notes=notes)
+    every = [e if model.formula else on_own_scales(e, problem.units) for e in (best, *found.others)]
+    best, *others = map(without_constant, every)
+    return replace(found, best=best, others=tuple(others), notes=notes)
 
 
 def _held_to_requirements(found: Found, problem: Problem, model: Model) -> Found:
@@ -168,9 +169,8 @@ def _held_to_requirements(found: Found, problem: Problem, model: Model) -> Found
                 else "no equation was found that meets"
             )
             message = f"{model.name}: {subject} `{requirement.text}`"
-            raise fault(
-                requirement.place, message, f"the nearest fails at {place}" if place else ""
-            )
+            where = f"at {place}" if place else "everywhere, being a constant"
+            raise fault(requirement.place, message, f"the nearest fails {where}")
     note = (
         "`require` holds the numbers away from their best fit, about which their errors are taken"
     )
@@ -183,7 +183,7 @@ def _search(
     formula, sample = model.formula, problem.sample(SAMPLED_ROWS)
     if formula and any(each.per for each in formula.system.parameters):
         return _per_level(formula.system, problem, errors)
-    if formula is None and not (problem.columns and np.ptp(problem.target)):
+    if formula is None and not (problem.columns and problem.family.varies):
         return Found(Number(problem.family.baseline, problem.target_unit, Role.REAL)), Noise()
     if model.protocol:  # The paper's search sees every row.
         return _published(problem), Noise()

@@ -79,7 +79,7 @@ class Job:
         if index >= len(spec.models):
             spec, dataset = cell_rows(spec, self.cells[index - len(spec.models)], dataset)
         train, test = dataset.split(0 if seed is None else model.test, seed or 0)
-        if train.rows < 2 or (train.family.link and train.target.min() == train.target.max()):
+        if train.rows < 2 or (train.family.link and not train.family.varies):
             what = "rows" if train.groups is None else "groups"
             message = (
                 f"there are too few {what} to hold any out: seed {seed} has none to learn from"

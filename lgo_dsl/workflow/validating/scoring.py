@@ -135,6 +135,8 @@ def _observed(family: Family, label: int, inside: Mask) -> float:
         curve = KaplanMeier.of(family.times[inside], target, weights)
         risk = 1 - float(curve.at(family.horizon))
         return risk if curve.times[-1] >= family.horizon or risk == 1 else math.nan
+    if family.is_loss:  # What it predicts need not be a mean.
+        return family.take(inside).baseline
     is_labelled = isinstance(family, Ordinal | Multinomial)
     return float(np.average(target == label if is_labelled else target, weights=weights))
 
