@@ -186,7 +186,6 @@ def test_any_formula_reads_alike_with_its_units_and_without(user, kind):
     ("formula", "printed"),
     [
         ("1 + -0.41 * share / 1 [%]", "1 - 0.41 * share / 1 [%]"),
-        ("exp(-(0.3) * pi)", "exp(-0.3 * pi)"),
         ("1 - -2 - -(pi + 1)", "1 + 2 + (pi + 1)"),
         ("(C - -5 [degC]) / 1 [K]", "(C - 0 [degC] + 5 [delta_degC]) / 1 [K]"),
     ],

@@ -5,6 +5,7 @@ taken as the number in its column, it gives the same value again.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from lgo_dsl.expression import elementary as op
@@ -44,6 +45,10 @@ def for_calculator(expression: Expression, units: Mapping[str, Unit], result: Un
 def _call(operator: Operator, parts: list[_Converted]) -> _Converted:
     if operator.kernel is None:
         return _call_of_body(operator, parts)
+    match operator, parts[0].expression:
+        case op.NEGATE, Number(value, unit) as number if is_literal(number) and not unit.offset:
+            negated = replace(number, value=-value)  # -0.3, and not -(0.3)
+            return _Converted(negated, measure_of(negated, {}))
     rule = operator.kernel.rule
     if rule == "power" or isinstance(rule, tuple):  # Degrees keep their size, from absolute zero.
         parts = [_into(part, part.measure.unit.difference) for part in parts]

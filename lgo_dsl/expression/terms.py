@@ -47,14 +47,6 @@ def plain_signs(expression: Expression) -> Expression:
 
 
 def _call(operator: Operator, arguments: list[Expression]) -> Expression:
-    first = arguments[0]
-    if (
-        operator == op.NEGATE
-        and is_literal(first)
-        and isinstance(first, Number)
-        and first.value > 0
-    ):
-        return _negated(first)  # -0.3, and not -(0.3)
     if operator not in (op.ADD, op.SUBTRACT):
         return operator(*arguments)
     left, right = arguments
