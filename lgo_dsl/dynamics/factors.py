@@ -52,7 +52,7 @@ class Factor:
     def grid(self) -> Floats:
         """(points, numbers)."""
         grids = [each.grid for each in self.inner.values()]
-        return np.transpose(grids) if self.is_paired else np.array([*product(*grids)], float)
+        return np.array([*(zip if self.is_paired else product)(*grids)], float)
 
 
 def quotient(above: Sequence[Expression], below: Sequence[Expression]) -> Expression:

@@ -101,7 +101,7 @@ class Shooting:
     @np.errstate(all="ignore")
     def solve(self, point: Floats, states: Floats, slack: float) -> Solution | None:
         """By Gauss-Newton steps from these states. None if the solver or the steps fail."""
-        sound, moves = np.abs(states), []  # Noise may have put a state beyond its domain.
+        sound, moves = np.abs(states), list[float]()  # Noise may put a state beyond its domain.
         for _ in range(MOST_FLOWS):
             carried = self._flow(point, states, self._sizes)
             found = carried and self._linearised(point, states, carried, slack)

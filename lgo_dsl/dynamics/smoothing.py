@@ -65,7 +65,7 @@ class _Curve:
         times, numbers, weights = rows.times[seen], rows.numbers[seen], rows.weights[seen]
         is_new = np.r_[True, (np.diff(times) != 0) | (np.diff(numbers) != 0)]
         points, numbers, self._times = is_new.cumsum() - 1, numbers[is_new], times[is_new]
-        totals = np.bincount(points, weights)
+        totals = np.bincount(points, weights).astype(float)
         means = np.bincount(points, weights * rows.observed[seen, state]) / totals
         ends = np.array([np.searchsorted(numbers, numbers, side) for side in ("left", "right")])
         fits = [_fitted(self._times, means, totals, ends, *window) for window in WINDOWS]

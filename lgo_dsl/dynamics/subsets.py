@@ -5,7 +5,7 @@ The best few sums of each length gain a term and lose one, until none of them is
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -151,7 +151,7 @@ class Subsets:
 
         low, high = np.transpose([each for term in draft for each in self._library.bounds(term)])
         start, count = np.concatenate([*draft.values()])[None], len(self._weak.target)
-        limits = {"tolerance": 0.5 / count, "negligible": 0.5 * LEAST_VARIANCE}
+        limits: Any = {"tolerance": 0.5 / count, "negligible": 0.5 * LEAST_VARIANCE}
         minimise(measure, start, 8, low=low, high=high, positive=low > 0, **limits)
         return min(tried, key=lambda each: each.residual @ each.residual, default=None)
 
@@ -161,7 +161,7 @@ class Subsets:
         if not draft:
             nothing = np.empty((len(target), 0))
             return Sum(
-                draft, np.empty(0), 0, self._misfit(target @ target), target, nothing
+                draft, np.empty(0), 0, float(self._misfit(target @ target)), target, nothing
             ), nothing
         values, parts = zip(*map(self._columns, draft, draft.values()), strict=True)
         matrix = np.hstack([*(each[:, :1] for each in parts), *(each[:, 1:] for each in parts)])

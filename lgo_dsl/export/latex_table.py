@@ -48,7 +48,7 @@ def table(
             f"{below}\\end{{table}}\n"
         )
 
-    starts, lines = [], math.inf
+    starts, lines = list[int](), math.inf
     for index, row in enumerate(rows):
         height = max((_lines(row[at], share) for at, share in zip(kept, shares, strict=True)))
         if (lines := lines + height) > LINES_A_TABLE:

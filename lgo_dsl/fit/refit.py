@@ -126,7 +126,7 @@ def _profiled(adjustable: Adjustable, point: Floats) -> tuple[Floats, Adjustable
         if not np.isfinite(scaled := information * scales * scales[:, None]).all():
             break
         move = scales * np.linalg.lstsq(scaled, scales * pull, 1e-12)[0]
-        if not 0 <= (gain := pull @ move) < least / 2:
+        if not 0 <= (gain := float(pull @ move)) < least / 2:
             break
         best, least = (point, adjustable.under(family)), gain
         point = (point + move).clip(*adjustable.limits)

@@ -65,7 +65,7 @@ class Predicted:
         (risk, error), rows = self.observed(), float(self.weights.sum())
         if self.times is not None:
             followed = self.weights @ ((self.times >= self.horizon) | (self.target > 0))
-            rows = risk * (1 - risk) / error**2 if error > 0 else followed
+            rows = risk * (1 - risk) / error**2 if error > 0 else float(followed)
         reach = Z * np.sqrt(rows * max(risk * (1 - risk), 0) + Z**2 / 4)
         low, high = (risk * rows + Z**2 / 2 + np.array([-reach, reach])) / (rows + Z**2)
         return risk, low, high
@@ -109,7 +109,9 @@ def predicted_by(equations: Sequence[Equation], spec: Spec, rows: Dataset) -> di
     if rows.kind == "ordinal":
         return {
             f"{level} or higher": Predicted(
-                scipy.special.expit(values[0] + intercept), 1.0 * (rows.target > below), rows.worths
+                scipy.special.expit(values[0] + intercept),
+                (rows.target > below).astype(float),
+                rows.worths,
             )
             for below, (level, intercept) in enumerate(
                 zip(rows.levels[1:], equations[0].intercepts, strict=True)

@@ -59,7 +59,7 @@ def search_labels(problem: Problem, find: Callable[[Problem], Found]) -> list[Fo
 
 def _independent(terms: list[Expression], problem: Problem) -> list[Expression]:
     """Without those that earlier ones and an intercept add up to, such as a last label."""
-    basis, kept = np.full((1, problem.rows), problem.rows**-0.5), []
+    basis, kept = np.full((1, problem.rows), problem.rows**-0.5), list[Expression]()
     for term in terms:
         left = (values := _values(term, problem)) - basis @ values @ basis
         if (own := np.linalg.norm(left)) > INDEPENDENT * np.linalg.norm(values - values.mean()) > 0:

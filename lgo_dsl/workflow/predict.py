@@ -144,7 +144,7 @@ def predict_rows(
     new = NewRows.of(outputs.names, outputs.schema, table)
     values: dict[str, NDArray[Any]] = {n: new.values(*each) for n, each in outputs.values.items()}
     lost = np.isnan([*values.values()]).any(axis=0)
-    flags = new.reasons(lost, equations)
+    flags = new.reasons(np.asarray(lost), equations)
     messages = [
         f"no prediction for {plural(count, 'row')}: {flag}"
         for flag, count in Counter(flags[lost]).items()

@@ -43,7 +43,7 @@ def curves_plot(responses: Sequence[Response]) -> Plot | None:
     if not pairs:
         return None
     figure, grid = panels(2 * len(pairs), 2, 3.2)
-    drawn = [_curves(*grid[2 * at : 2 * at + 2], *pair) for at, pair in enumerate(pairs)]
+    drawn = [_curves(grid[2 * at], grid[2 * at + 1], *pair) for at, pair in enumerate(pairs)]
     caption = "The delivered equation, beside the rows that it was fitted to."
     caption += " The band is the 95% interval of the curve." * any(has for has, _ in drawn)
     caption += " Error bars are ± sigma." * any(each.rows.sigmas is not None for each, _ in pairs)
@@ -162,7 +162,8 @@ def _effect(axes: Axes, response: Response, effect: Effect, letters: int) -> Non
     if not effect.is_discrete:
         x = response.rows.columns[effect.input.name]
         histogram_below(
-            axes, *np.histogram(x, 30, curve.grid[[0, -1]], weights=response.rows.weights)
+            axes,
+            *np.histogram(x, 30, (curve.grid[0], curve.grid[-1]), weights=response.rows.weights),
         )
     axes.set_xlabel(fitted(label_of(effect.input.name, effect.input.unit), letters))
 
@@ -170,7 +171,7 @@ def _effect(axes: Axes, response: Response, effect: Effect, letters: int) -> Non
 def _levels(axes: Axes, curve: Curve, letters: int) -> None:
     places = np.arange(len(curve.grid), dtype=float)
     if curve.band is not None:
-        bars(axes, places, *curve.band, BLUE, width=1.3)
+        bars(axes, places, curve.band[0], curve.band[1], BLUE, width=1.3)
     axes.plot(places, curve.values, "o", color=BLUE, markersize=4.5)
     room = max(int(1.1 * letters) // len(places), 3)
     names = [each if isinstance(each, str) else numeral(each) for each in curve.grid.tolist()]

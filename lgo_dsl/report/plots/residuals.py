@@ -63,8 +63,8 @@ def _pulls(left: Axes, right: Axes, response: Response) -> None:
     rows, target, values = response.rows, response.target, response.fitted
     assert rows.sigmas is not None
     pulls, shown = (rows.target - values) / rows.sigmas, some(rows.rows)
-    for reach in (1, 2):
-        left.axhspan(-reach, reach, color=GREY, alpha=0.16, linewidth=0)
+    for sigmas in (1, 2):
+        left.axhspan(-sigmas, sigmas, color=GREY, alpha=0.16, linewidth=0)
     points(left, values[shown], pulls[shown], BLUE)
     left.set(xlabel=fitted(f"fitted {label_of(target.name, target.unit)}", 48), ylabel="pull")
     left.set_title(chi_squared_text(response.equation.fit).partition(":")[0])

@@ -19,7 +19,7 @@ RISK_GROUPS, STEPS, THRESHOLDS = 3, 150, 60
 def risk_plot(predicted: Predicted, target: Column, source: str) -> Plot:
     """Of a binary or a survival target. `source` says which rows these are."""
     is_survival = predicted.times is not None
-    figure, grid = panels(*[2 if is_survival else 3] * 2, 3.3 if is_survival else 3.0)
+    figure, grid = panels(2, 2, 3.3) if is_survival else panels(3, 3, 3.0)
     _calibration(grid[0], {"": predicted}, risk_title(target))
     if not is_survival:
         _roc(grid[1], {"": predicted})
@@ -98,7 +98,9 @@ def survival_plot(predicted: Predicted, target: Column, source: str) -> Plot:
         assert group.times is not None
         times, survival, ends = _kaplan_meier(group.times, group)
         label = f"{name}: {group.values.min():.1%} to {group.values.max():.1%}"
-        axes.fill_between(times * scale, *ends, step="post", color=colour, alpha=0.18, linewidth=0)
+        axes.fill_between(
+            times * scale, ends[0], ends[1], step="post", color=colour, alpha=0.18, linewidth=0
+        )
         axes.step(times * scale, survival, where="post", color=colour, linewidth=1.4, label=label)
         expected = 1 - group.average(group.values)
         axes.plot(target.horizon.value, expected, "D", color=colour, markersize=5, mec="white")

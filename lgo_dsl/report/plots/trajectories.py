@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -61,7 +61,7 @@ def rate_plots(spec: Spec, model: FittedModel, dataset: Dataset) -> dict[str, Pl
 
 def _solution(system: System, rows: Trajectories, states: Floats) -> _Solution:
     at = some(len(states))
-    grid = np.union1d(np.linspace(*rows.times[[0, -1]], STEPS), rows.times[at])
+    grid = np.union1d(np.linspace(rows.times[0], rows.times[-1], STEPS), rows.times[at])
     columns = columns_at(grid, rows.columns, rows.variables)
     solved = integrate(system.equations, rows.variables, states[0], columns)
     return _Solution(rows.times[at], rows.observed[at], states[at], grid, solved)
@@ -98,7 +98,7 @@ def _phase(
     figure, grid = panels(len(pairs), 2 if len(pairs) == 1 else 3, 4 if len(pairs) == 1 else 3)
     for pair, axes in zip(pairs, grid, strict=True):
         for each, colour in zip(solutions, PALETTE, strict=False):
-            points(axes, *each.observed[:, pair].T, colour)
+            points(axes, each.observed[:, pair[0]], each.observed[:, pair[1]], colour)
         x, y = (_label(names[state], variables) for state in pair)
         axes.set(xlabel=x, ylabel=y, xlim=axes.get_xlim(), ylim=axes.get_ylim())
         for each, colour in zip(solutions, PALETTE, strict=False):
@@ -111,12 +111,12 @@ def _phase(
 
 def _arrows(axes: Axes, names: Sequence[str], sides: Sequence[Expression]) -> None:
     limits = np.array([axes.get_xlim(), axes.get_ylim()])
-    places = np.meshgrid(*(np.linspace(*each, ARROWS + 2)[1:-1] for each in limits))
+    places = np.meshgrid(*(np.linspace(low, high, ARROWS + 2)[1:-1] for low, high in limits))
     columns = dict(zip(names, places, strict=True))
     spans = np.ptp(limits, axis=1)[:, None, None]
     rates = np.array([compute(each, columns) + 0 * places[0] for each in sides]) / spans
     steps = rates / np.hypot(*rates) * spans * 0.6 / ARROWS
-    style = {"angles": "xy", "scale_units": "xy", "scale": 1, "pivot": "mid", "width": 0.003}
+    style: Any = {"angles": "xy", "scale_units": "xy", "scale": 1, "pivot": "mid", "width": 0.003}
     axes.quiver(*places, *np.ma.masked_invalid(steps), color=GREY, alpha=0.6, zorder=0, **style)
 
 

@@ -131,7 +131,8 @@ class Rates(Members):
 
     @cached_property
     def _is_bound(self) -> np.ndarray:
-        return np.isclose(self._system.point, self._system.limits, 1e-12, 0).any(axis=0)
+        low, high = (np.isclose(self._system.point, x, 1e-12, 0) for x in self._system.limits)
+        return np.asarray(low | high)
 
     @cached_property
     def _estimate(self) -> Estimate:

@@ -32,7 +32,8 @@ def search_trees(model: Model, problem: Problem, batch: int) -> Found:
         try:
             return search_enumerate(problem, model.depth)
         except InputError as error:
-            raise fault(model.place, *str(error).split("; ", 1)) from None
+            message, _, hint = str(error).partition("; ")
+            raise fault(model.place, message, hint) from None
     from lgo_dsl.papers.gupta.gradient import search_gradient  # JAX loads slowly.
     from lgo_dsl.workflow.running.measured_trees import search_measured
 

@@ -34,7 +34,7 @@ class Frozen(NamedTuple):
     family: Family
     eta: Floats
 
-    def take(self, rows: NDArray[np.generic]) -> "Frozen":
+    def take(self, rows: Rows | Mask) -> "Frozen":
         return Frozen(self.name, self.family.take(rows), self.eta[..., rows])
 
 
@@ -91,7 +91,9 @@ def _bootstrap(
 
 
 def _counted(frozen: Frozen, counts: Rows) -> Frozen:
-    return frozen._replace(family=replace(frozen.family, weights=1.0 * counts)).take(counts > 0)
+    return frozen._replace(family=replace(frozen.family, weights=counts.astype(float))).take(
+        counts > 0
+    )
 
 
 @np.errstate(all="ignore")

@@ -95,7 +95,7 @@ def _subgroup(level: str | None, targets: Sequence[Frozen], rows: Dataset) -> Su
 def _events(rows: Dataset) -> int | None:
     if rows.kind not in ("binary", "survival"):
         return None
-    return round(rows.target.sum() if rows.sampled else rows.weights @ rows.target)
+    return round(float(rows.target.sum() if rows.sampled else rows.weights @ rows.target))
 
 
 def _cuts(
@@ -135,7 +135,8 @@ def _cautions(scored: Scored) -> Iterator[Notice]:
         yield Notice("check", f"{message}; a validation should have {ENOUGH_EVENTS} or more")
     if rows.times is not None and rows.times.max() < rows.horizon:
         yield Notice("check", "no row is followed to the horizon, so no risk can be checked")
-    if len(np.unique(rows.table_rows if rows.groups is None else rows.groups)) < FEWEST_UNITS:
+    units = rows.table_rows if rows.groups is None else rows.groups
+    if units is not None and len(np.unique(units)) < FEWEST_UNITS:
         units = "rows" if rows.groups is None else "groups"
         units = "trajectories" if scored.spec.target.rate else units
         yield Notice("check", f"fewer than {FEWEST_UNITS} {units} give no intervals")
