@@ -4,9 +4,9 @@
         "scikit-learn<1.6" "numpy<2" "pandas<2.3"
     python benchmarks/beside_pysr.py DATA_FOLDER --python "micromamba run -n pysr python"
 
-The tables are those of tables.py that have a measured target and under 1,500 rows and 30 columns, on
-their first fold. The laws are the held-out ones of small_laws.py, on their first draw. PySR's compiling is left
-out, by a first fit that does not count.
+The tables are those of tables.py with a measured target, under 1,500 rows and under 30 columns, on
+their first fold. The laws are the held-out ones of small_laws.py, on their first draw. PySR's
+compiling is left out, by first fits that do not count.
 """
 
 import argparse

@@ -28,7 +28,8 @@ from lgo_dsl.operators.plugins import Plugins
 from lgo_dsl.select.noise import Noise
 from lgo_dsl.workflow.assessing.evidence import deliver
 from lgo_dsl.workflow.loading.reading import open_spec
-from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.posing import problem_of
+from lgo_dsl.workflow.running.searching import search
 
 EFFECT, VISITS = 1.5, 12
 TRUTHS = {

@@ -191,6 +191,14 @@ class Model:
     keep: tuple[str, ...] = ()  # inputs that stay in the equation as main effects
     max_terms: int = 6  # of a score card
 
+    @property
+    def shares_params(self) -> bool:
+        """Whether the parts of its formula have any in common."""
+        if (formula := self.formula) is None:
+            return False
+        parts = map(formula.part, range(len(formula.system.equations)))
+        return sum(len(each.system.names) for each in parts) > len(formula.system.names)
+
 
 @dataclass(frozen=True)
 class Cell:

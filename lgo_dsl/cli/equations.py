@@ -6,7 +6,7 @@ from lgo_dsl.cli.terminal import heading, show, table
 from lgo_dsl.expression.text import split_terms
 from lgo_dsl.result.cards import ITEM_TITLES, Card, item_rows, total_blocks
 from lgo_dsl.result.legend import Legend
-from lgo_dsl.result.params import Table, param_table, ratio_table
+from lgo_dsl.result.params import Listing, param_table, ratio_table
 from lgo_dsl.result.records import Equation, FittedModel
 from lgo_dsl.result.statement import predictions_from, side_of, with_targets
 from lgo_dsl.result.wording import GIVEN_FORM
@@ -63,7 +63,7 @@ def _card(card: Card, target: Column) -> None:
     show()
 
 
-def _table(cells: Table) -> None:
+def _table(cells: Listing) -> None:
     table(cells.titles, cells.rows)
     for note in cells.notes:
         show((f"  {note}", "dim"))

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from lgo_dsl.dynamics.fitting import CAREFUL, QUICK, Fit, Fitter
-from lgo_dsl.dynamics.proposing import Proposal
+from lgo_dsl.dynamics.fitting import CAREFUL, QUICK, SystemFit, SystemFitter
+from lgo_dsl.dynamics.proposing import RateProposal
 from lgo_dsl.fit.system import System
 
 SWEEPS = 2
@@ -13,12 +13,12 @@ Choice = tuple[int, ...]  # a place among each state's proposals
 
 
 def choose_system(
-    proposals: Sequence[Sequence[Proposal]], fitter: Fitter, is_late: Callable[[], bool]
-) -> Fit | None:
+    proposals: Sequence[Sequence[RateProposal]], fitter: SystemFitter, is_late: Callable[[], bool]
+) -> SystemFit | None:
     """From the first proposals, one equation is exchanged at a time."""
-    fits: dict[Choice, Fit | None] = {}
+    fits: dict[Choice, SystemFit | None] = {}
 
-    def chosen(choice: Choice) -> list[Proposal]:
+    def chosen(choice: Choice) -> list[RateProposal]:
         return [own[at] for own, at in zip(proposals, choice, strict=True)]
 
     def length(choice: Choice) -> tuple[float, float]:
@@ -43,7 +43,7 @@ def choose_system(
     return fitter.fit(fit.system, CAREFUL) or fit if fit and fit.slack else fit
 
 
-def best_of(starts: Sequence[System], fitter: Fitter) -> Fit | None:
+def best_of(starts: Sequence[System], fitter: SystemFitter) -> SystemFit | None:
     """One system, fitted from several sets of values."""
     fits = filter(None, (fitter.fit(each, CAREFUL) for each in dict.fromkeys(starts)))
     return min(fits, key=lambda fit: (fit.slack, fit.solution.loss), default=None)
@@ -54,7 +54,7 @@ def joined(systems: Sequence[System]) -> System:
     return System.of_several(equations, [p for each in systems for p in each.parameters])
 
 
-def _nats(proposals: Sequence[Proposal]) -> float:
+def _nats(proposals: Sequence[RateProposal]) -> float:
     """What leaves one state often enters another, so a term is named once."""
     uses = Counter(pair for each in proposals for pair in each.forms.items())
     saved = sum((count - 1) * max(nats - 1, 0) for (_, nats), count in uses.items())

@@ -35,7 +35,7 @@ class Inner(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class RateFactor:
     nats: float
     above: tuple[Expression, ...] = ()
     below: tuple[Expression, ...] = ()
@@ -84,10 +84,10 @@ class Factors:
             self._inputs.append(_Input(leaf, unit.difference, values, len(np.unique(values))))
         self._which = math.log(max(len(self._inputs), 1))
 
-    def products(self) -> Iterator[Factor]:
+    def products(self) -> Iterator[RateFactor]:
         """The first is 1."""
-        yield Factor(0.0, degree=0)
-        count, low = len(self._inputs), [Factor(0.0)]
+        yield RateFactor(0.0, degree=0)
+        count, low = len(self._inputs), [RateFactor(0.0)]
         for degree in range(1, 6 if self._has(op.MULTIPLY) else 2):
             ways = math.comb(count + degree - 1, degree)
             chosen = [(index,) * degree for index in range(count)]
@@ -97,16 +97,16 @@ class Factors:
                 if all(power < self._inputs[at].distinct for at, power in powers.items()):
                     above = (self._power(self._inputs[at].leaf, n) for at, n in powers.items())
                     nats = degree + math.log(ways) + max(degree - 3, 0)
-                    yield (factor := Factor(nats, tuple(above), degree=degree))
+                    yield (factor := RateFactor(nats, tuple(above), degree=degree))
                     low += [factor] * (degree <= 2 and len(low) < 30)
         for each, factor in product(self._inputs if self._has(op.DIVIDE) else (), low):
             reads = {each.leaf, self._power(each.leaf, 2)} & {*factor.above}
             if _keeps_sign(each.values) and not reads:
-                yield Factor(factor.nats + 3 + self._which, factor.above, (each.leaf,))
+                yield RateFactor(factor.nats + 3 + self._which, factor.above, (each.leaf,))
 
-    def shapes(self) -> Iterator[Factor]:
+    def shapes(self) -> Iterator[RateFactor]:
         """The first is 1."""
-        yield Factor(0.0)
+        yield RateFactor(0.0)
         varied = [each for each in self._inputs if each.distinct > 3]
         for each in varied:
             for shape in (*self._saturations(each), *self._functions(each), *self._gates(each)):
@@ -122,25 +122,25 @@ class Factors:
             return op.POWER(base, Number(float(power)))
         return reduce(op.MULTIPLY, [base] * power)
 
-    def _saturations(self, x: _Input) -> Iterator[Factor]:
+    def _saturations(self, x: _Input) -> Iterator[RateFactor]:
         if not self._has(op.DIVIDE, op.ADD):
             return
         u, size, half = x.leaf, np.abs(x.values).max(), Number(1.0, x.unit, Role.POS, "K")
         inner = {"K": Inner(size * np.geomspace(0.01, 3, 10), (1e-4 * size, 30 * size))}
         square, both = self._power(u, 2), op.ADD(self._power(half, 2), self._power(u, 2))
         for above, nats in (((square,), 3.0), ((u,), 4.0), ((), 3.5)):
-            yield Factor(nats, above, (both,), inner, u)
+            yield RateFactor(nats, above, (both,), inner, u)
         if x.values.min() < 0:
             return
-        yield Factor(1.5, (u,), (op.ADD(half, u),), inner, u)
-        yield Factor(3.0, (), (op.ADD(half, u),), inner, u)
+        yield RateFactor(1.5, (u,), (op.ADD(half, u),), inner, u)
+        yield RateFactor(3.0, (), (op.ADD(half, u),), inner, u)
         if self._has(op.POWER):
             hill = op.POWER(op.DIVIDE(u, half), Number(1.0, ONE, Role.POS, "n"))
             inner = {"K": Inner(size * np.array(CUTS), inner["K"].bounds), "n": Inner([4], (1, 12))}
             for above in ((hill,), ()):
-                yield Factor(2.5, above, (op.ADD(Number(1.0), hill),), inner, u)
+                yield RateFactor(2.5, above, (op.ADD(Number(1.0), hill),), inner, u)
 
-    def _functions(self, x: _Input) -> Iterator[Factor]:
+    def _functions(self, x: _Input) -> Iterator[RateFactor]:
         u, extent = x.leaf, np.ptp(x.values)
         plain = op.DIVIDE(u, Number(1.0, x.unit)) if x.unit.dimension else u
         rate, centre = (
@@ -150,45 +150,45 @@ class Factors:
         rates = np.geomspace(0.5, 12, 6) / extent
         for operator in (each for each in self._others if each.roles == (Role.FEAT,)):
             if operator == op.LOG:
-                yield Factor(2.5, (operator(plain),))
+                yield RateFactor(2.5, (operator(plain),))
             elif operator in (op.SQRT, op.ABS):
-                yield Factor(4.0, (operator(u),), owns=u if operator == op.SQRT else None)
+                yield RateFactor(4.0, (operator(u),), owns=u if operator == op.SQRT else None)
             elif operator not in (op.SIN, op.COS, op.SIGMOID):
                 inner = {"k": Inner(np.r_[rates, -rates], (-50 / extent, 50 / extent))}
-                yield Factor(3.0, (operator(op.MULTIPLY(rate, u)),), inner=inner)
+                yield RateFactor(3.0, (operator(op.MULTIPLY(rate, u)),), inner=inner)
         if self._has(op.EXP) and not x.unit.dimension:
-            yield Factor(3.5, (op.EXP(op.NEGATE(u)),))
+            yield RateFactor(3.5, (op.EXP(op.NEGATE(u)),))
         yield from self._waves(x)
         if self._has(op.SIN):
             wave = op.SIN(op.MULTIPLY(rate, op.SUBTRACT(u, centre)))
             rates = np.repeat(2 * np.pi * np.arange(0.5, 12, 0.4) / extent, 3)
             centres = x.values.mean() + np.resize([0, 1, 2], len(rates)) * np.pi / 3 / rates
             inner = {"k": Inner(rates), "c": Inner(centres)}
-            yield Factor(5.0, (wave,), inner=inner, is_paired=True)
+            yield RateFactor(5.0, (wave,), inner=inner, is_paired=True)
         if self._has(op.POWER) and x.values.min() >= 0:
             power = op.POWER(plain, Number(1.0, ONE, Role.REAL, "p"))
             grid = [0.25, 0.7, 1.3, 1.7, 2.5, 3.5] + [-0.5, -1.5, -2.5] * bool(x.values.min() > 0)
-            yield Factor(2.5, (power,), inner={"p": Inner(grid, (-6, 8))}, owns=u)
+            yield RateFactor(2.5, (power,), inner={"p": Inner(grid, (-6, 8))}, owns=u)
 
-    def _waves(self, x: _Input) -> list[Factor]:
+    def _waves(self, x: _Input) -> list[RateFactor]:
         """Of an angle."""
         if x.unit.dimension:
             return []
-        found = [Factor(2.5, (each(x.leaf),)) for each in (op.SIN, op.COS) if self._has(each)]
+        found = [RateFactor(2.5, (each(x.leaf),)) for each in (op.SIN, op.COS) if self._has(each)]
         angles = x.values * x.unit.scale
         for above, below in ((op.SIN, op.COS), (op.COS, op.SIN)):
             if self._has(above, below, op.DIVIDE) and _keeps_sign(getattr(np, below.name)(angles)):
-                found.append(Factor(4.5, (above(x.leaf),), (below(x.leaf),)))
+                found.append(RateFactor(4.5, (above(x.leaf),), (below(x.leaf),)))
         return found
 
-    def _gates(self, x: _Input) -> Iterator[Factor]:
+    def _gates(self, x: _Input) -> Iterator[RateFactor]:
         """Of each operator that takes one input and numbers, and a kink."""
         u, low, extent = x.leaf, x.values.min(), np.ptp(x.values)
         cuts = Inner(low + extent * np.array(CUTS), (low, low + extent))
         if self._has(op.MAX, op.SUBTRACT):
             cut = Number(0.0, x.unit, Role.REAL, "c")
             for side in (op.SUBTRACT(u, cut), op.SUBTRACT(cut, u)):
-                yield Factor(5.0, (op.MAX(side, Number(0.0)),), inner={"c": cuts})
+                yield RateFactor(5.0, (op.MAX(side, Number(0.0)),), inner={"c": cuts})
         for operator in self._others:
             if operator.roles.count(Role.FEAT) != 1 or not 1 < len(operator.roles) <= 4:
                 continue
@@ -207,9 +207,9 @@ class Factors:
                 read if r is Role.FEAT else Number(1.0, unit, r, n) for (n, r), unit in given
             )
             inner = {name: grids[role] for name, role in operator.parameters if role in grids}
-            yield Factor(3.0, (operator(*arguments),), inner=inner)
+            yield RateFactor(3.0, (operator(*arguments),), inner=inner)
 
-    def _of_pairs(self, inputs: Sequence[_Input]) -> Iterator[Factor]:
+    def _of_pairs(self, inputs: Sequence[_Input]) -> Iterator[RateFactor]:
         for x, y in combinations(inputs, 2):
             if x.unit == y.unit and self._has(op.SUBTRACT):
                 ends = (e.leaf.arguments[0] if isinstance(e.leaf, Call) else e.leaf for e in (x, y))
@@ -218,9 +218,9 @@ class Factors:
                     if type(x.leaf) is type(y.leaf)
                     else op.SUBTRACT(x.leaf, y.leaf)
                 )
-                yield Factor(2 + 2 * self._which, (gap,))
+                yield RateFactor(2 + 2 * self._which, (gap,))
                 if self._has(op.SIN) and not x.unit.dimension:
-                    yield Factor(3.5 + 2 * self._which, (op.SIN(gap),))
+                    yield RateFactor(3.5 + 2 * self._which, (op.SIN(gap),))
         waves = [wave for each in inputs for wave in self._waves(each)]
         for one, two in combinations_with_replacement(waves, 2):
             if not (one.below and two.below) and not {*one.above, *two.above} & {
@@ -229,7 +229,7 @@ class Factors:
             }:
                 nats = one.nats + two.nats + 2 * self._which - 1
                 above = (self._power(one.above[0], 2),) if one is two else one.above + two.above
-                yield Factor(nats, above, one.below + two.below)
+                yield RateFactor(nats, above, one.below + two.below)
 
 
 def _positive(operator: Operator, extent: float) -> Inner:

@@ -23,17 +23,17 @@ STEP_WIDTH = 0.003  # of its input's spread: a step has no slope by its threshol
 NOISE_ROUNDS = 3
 
 
-class Effort(NamedTuple):
+class Schedule(NamedTuple):
     slacks: tuple[float, ...]  # in turn, down to 0
     steps: int  # at each
     gain: float  # in chi-squared, that is worth a step
 
 
-QUICK, CAREFUL = Effort((0.01, 0.0), 8, 0.5), Effort((1.0, 0.01, 1e-4, 0.0), 40, 0.05)
+QUICK, CAREFUL = Schedule((0.01, 0.0), 8, 0.5), Schedule((1.0, 0.01, 1e-4, 0.0), 40, 0.05)
 HELD = CAREFUL._replace(steps=0)  # for the states alone
 
 
-class Fit(NamedTuple):
+class SystemFit(NamedTuple):
     system: System
     solution: Solution
     variances: Floats  # (rows, states), by which it was weighed
@@ -41,12 +41,14 @@ class Fit(NamedTuple):
     relative: tuple[bool, ...] = ()  # of each state's errors, once they are estimated
 
 
-class Fitter:
+class SystemFitter:
     def __init__(self, smooth: Smooth, constraints: Sequence[Sequence[Constraint]] = ()) -> None:
         self.smooth, self.rows, self._constraints = smooth, smooth.rows, constraints
         self._counts = self.rows.is_seen.sum(axis=0)
 
-    def fit(self, system: System, effort: Effort, earlier: Fit | None = None) -> Fit | None:
+    def fit(
+        self, system: System, effort: Schedule, earlier: SystemFit | None = None
+    ) -> SystemFit | None:
         """From its own values. None if it cannot be integrated, or breaks a requirement."""
         variances = earlier.variances if earlier else self.smooth.variances
         point, states = system.point, earlier.solution.states if earlier else self.smooth.states
@@ -55,12 +57,12 @@ class Fitter:
             if not (solution := shooting.fit(point, states, slack, effort.steps, effort.gain)):
                 break
             point, states = solution.point, solution.states
-            found = Fit(system.at(point), solution, variances, slack)
+            found = SystemFit(system.at(point), solution, variances, slack)
         return found and self._held_to_requirements(found, shooting)
 
-    def settled(self, fit: Fit, errors: Sequence[Errors], steps: int = 60) -> Fit:
+    def settled(self, fit: SystemFit, errors: Sequence[Errors], steps: int = 60) -> SystemFit:
         """In turn, the rows' variances from the residuals and the fit under those variances."""
-        effort = Effort((fit.slack,), steps, 1e-6)
+        effort = Schedule((fit.slack,), steps, 1e-6)
         for _ in range(NOISE_ROUNDS):
             if again := self.fit(fit.system, effort, self._weighed(fit, errors)):
                 fit = again
@@ -74,7 +76,7 @@ class Fitter:
             else fit._replace(relative=weighed.relative)
         )
 
-    def unbroken(self, system: System, fit: Fit | None) -> Floats:
+    def unbroken(self, system: System, fit: SystemFit | None) -> Floats:
         """The fitted states; or, failing a fit without jumps, the solution from each first row."""
         if fit and not fit.slack:
             return fit.solution.states
@@ -85,12 +87,12 @@ class Fitter:
         )
         return np.concatenate([*parts])
 
-    def freedom(self, fit: Fit) -> float:
+    def freedom(self, fit: SystemFit) -> float:
         """Each trajectory's start is fitted too."""
         starts = (len(self.rows.times) - len(self.rows.firsts)) * len(self._counts)
         return float(self._counts.sum() - starts - len(fit.system.names))
 
-    def misfit(self, fit: Fit) -> float:
+    def misfit(self, fit: SystemFit) -> float:
         """The nats that describe the residuals, each from the one before where that is shorter."""
         if (spare := self.freedom(fit) / self._counts.sum()) < 0.2:  # It can pass near any rows.
             return math.inf
@@ -106,7 +108,7 @@ class Fitter:
     def least_misfit(self) -> float:
         return sum(n / 2 * math.log(self._rounding(at)) for at, n in enumerate(self._counts))
 
-    def straying(self, fit: Fit, correlation: float) -> list[str]:
+    def straying(self, fit: SystemFit, correlation: float) -> list[str]:
         """The states whose neighbouring residuals agree so well, beyond chance and rounding."""
         errors = np.nanstd(self.rows.observed - fit.solution.states, axis=0) / self.rows.scales
         return [
@@ -116,7 +118,7 @@ class Fitter:
             and errors[state] > 100 * PRECISION
         ]
 
-    def _pulls(self, fit: Fit, state: int) -> tuple[Floats, float]:
+    def _pulls(self, fit: SystemFit, state: int) -> tuple[Floats, float]:
         """One state's residuals in standard deviations, and the correlation of neighbours."""
         seen = self.rows.is_seen[:, state]
         residuals = (self.rows.observed - fit.solution.states)[seen, state]
@@ -128,7 +130,7 @@ class Fitter:
         """In the smoothed rows' variances."""
         return (PRECISION * self.rows.scales[state]) ** 2 / self.smooth.variances[:, state].mean()
 
-    def _weighed(self, fit: Fit, errors: Sequence[Errors]) -> Fit:
+    def _weighed(self, fit: SystemFit, errors: Sequence[Errors]) -> SystemFit:
         weights, states = self.rows.weights, fit.solution.states.T
         squares = (self.rows.observed.T - states) ** 2 * weights
         spreads = [*map(spread_of, squares, states, errors)]
@@ -143,7 +145,7 @@ class Fitter:
         right_sides = [softened(each, columns, STEP_WIDTH) for each in lowered]
         return Shooting(system, right_sides, self.rows, variances)
 
-    def _held_to_requirements(self, fit: Fit, shooting: Shooting) -> Fit | None:
+    def _held_to_requirements(self, fit: SystemFit, shooting: Shooting) -> SystemFit | None:
         requirements, solution = Requirements(fit.system, self._constraints), fit.solution
         whole = float(np.nansum(np.nanvar(self.rows.observed, axis=0) / fit.variances))
         for weight in [*PENALTIES / 1e4, *[PENALTIES[-1]] * 3]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.dynamics.subsets import Subsets, Sum
-from lgo_dsl.dynamics.terms import Library, Term
+from lgo_dsl.dynamics.terms import RateLibrary, RateTerm
 from lgo_dsl.dynamics.weak import WeakForm, nodes_of
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.derivatives import differentiate
@@ -28,27 +28,27 @@ CHECKED = 150  # sums, against the requirements
 UNEXPLAINED = 2.0  # variances that the best sum leaves, from which other forms are worth seeking
 
 
-class Proposal(NamedTuple):
+class RateProposal(NamedTuple):
     system: System  # of one equation, whose numbers' names no other state's have
     nats: float
-    forms: Mapping[Term, float]  # the nats that another equation with the same term may save
+    forms: Mapping[RateTerm, float]  # the nats that another equation with the same term may save
 
 
 def number_nats(smooth: Smooth) -> float:
     return max(math.log(len(smooth.states)) / 2, 1.5)
 
 
-def sums_of_terms(smooth: Smooth, state: int, problem: Problem) -> tuple[list[Proposal], bool]:
+def sums_of_terms(smooth: Smooth, state: int, problem: Problem) -> tuple[list[RateProposal], bool]:
     """The best first, and whether that one explains the rows. `problem` has the operators."""
     variables, nodes = smooth.rows.variables, nodes_of(smooth)
     count = len(nodes[variables.time])
     columns, family = {n: nodes[n] for n in problem.columns}, Gaussian(*np.ones((2, count)))
-    library = Library(replace(problem, columns=columns, family=family), number_nats(smooth))
+    library = RateLibrary(replace(problem, columns=columns, family=family), number_nats(smooth))
 
-    def proposal(found: Sum) -> Proposal:
+    def proposal(found: Sum) -> RateProposal:
         draft, stem = found.draft, str(state)
         system = library.written([*draft], [*draft.values()], found.coefficients, stem)
-        return Proposal(system, found.nats, {term: library.form_nats(term) for term in draft})
+        return RateProposal(system, found.nats, {term: library.form_nats(term) for term in draft})
 
     def searched(slopes: Floats | None, inner_fits: int) -> list[Sum]:
         subsets = Subsets(library, WeakForm(smooth, state, slopes), lambda: problem.out_of_time)
@@ -57,7 +57,7 @@ def sums_of_terms(smooth: Smooth, state: int, problem: Problem) -> tuple[list[Pr
             subsets.search_all(inner_fits)
         return subsets.ranked
 
-    def fitting(sums: Iterable[Sum]) -> list[Proposal]:
+    def fitting(sums: Iterable[Sum]) -> list[RateProposal]:
         found = map(proposal, sums)
         return [each for each in found if size(each.system.equation) <= problem.max_size]
 
@@ -76,14 +76,14 @@ def sums_of_terms(smooth: Smooth, state: int, problem: Problem) -> tuple[list[Pr
     return [*unique.values()], bool(np.mean(ranked[0].residual ** 2) < UNEXPLAINED)
 
 
-def proposal_of(equation: Expression, smooth: Smooth, state: int, problem: Problem) -> Proposal:
+def proposal_of(equation: Expression, smooth: Smooth, state: int, problem: Problem) -> RateProposal:
     """Of what another search has found."""
     named = parameterised(equation, problem.units).equation
     own = map_numbers(
         named, lambda n: replace(n, name=f"{state}{ANONYMOUS}{n.name}") if n.role else n
     )
     cost, system = complexity(equation, problem), System.of(own)
-    return Proposal(system, cost.nats + len(system.names) * (1 + number_nats(smooth)), {})
+    return RateProposal(system, cost.nats + len(system.names) * (1 + number_nats(smooth)), {})
 
 
 def _slopes(equation: Expression, smooth: Smooth, state: int) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from lgo_dsl.dynamics.terms import Library, Term
+from lgo_dsl.dynamics.terms import RateLibrary, RateTerm
 from lgo_dsl.dynamics.weak import WeakForm
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.fit.minimise import NormalEquations, minimise
@@ -24,7 +24,7 @@ LEAST_VARIANCE = 0.01  # of a whitened equation: a closer fit is one to the quad
 CANCELLING_NATS = 1.5  # for each factor of e by which terms outgrow their sum
 INDEPENDENT = 1e-7  # the least part of a term that the others must leave unexplained
 
-Draft = Mapping[Term, Floats]  # each term's inner numbers
+Draft = Mapping[RateTerm, Floats]  # each term's inner numbers
 
 
 class Sum(NamedTuple):
@@ -37,15 +37,15 @@ class Sum(NamedTuple):
 
 
 class Subsets:
-    def __init__(self, library: Library, weak: WeakForm, is_late: Callable[[], bool]) -> None:
+    def __init__(self, library: RateLibrary, weak: WeakForm, is_late: Callable[[], bool]) -> None:
         self._library, self._weak, self._is_late = library, weak, is_late
         self._most = min(MOST_TERMS, max(len(weak.target) // 3, 1))
         entries = weak.integrals(library.entries())
         self._entries = entries / np.linalg.norm(entries, axis=0).clip(1e-300)
         self._prices = np.array([library.nats(term) for term in library.terms])
         self._is_plain = np.array([not len(point) for point in library.points], bool)
-        self._sums: dict[frozenset[Term], Sum | None] = {}
-        self._plain: dict[Term, tuple[Floats, Floats]] = {}
+        self._sums: dict[frozenset[RateTerm], Sum | None] = {}
+        self._plain: dict[RateTerm, tuple[Floats, Floats]] = {}
         self._inner_fits = 0
 
     @property
@@ -67,7 +67,7 @@ class Subsets:
         self._grow(np.arange(len(self._prices)), WIDTH, fits)
 
     def _grow(self, among: np.ndarray, width: int, fits: float) -> None:
-        entries, grown = self._entries[:, among], set[frozenset[Term]]()
+        entries, grown = self._entries[:, among], set[frozenset[RateTerm]]()
         for _ in range(GENERATIONS):
             beam = {frozenset(each.draft): each for each in self._beam(width)}
             if not (new := [each for key, each in beam.items() if key not in grown]):
@@ -107,7 +107,7 @@ class Subsets:
         free = 1 - np.einsum("be,be->e", products[1:], products[1:])
         gains = np.where(free > INDEPENDENT**2, products[0] ** 2 / free.clip(1e-300), 0)
         lengths = self._misfit(whole.residual @ whole.residual - gains) + self._prices[among]
-        chosen, terms = dict[Term, int](), self._library.terms
+        chosen, terms = dict[RateTerm, int](), self._library.terms
         order = among[np.argsort(lengths)]
         for is_plain, most in ((True, ADDED), (False, ADDED_INNER)):
             most += len(chosen)
@@ -122,7 +122,7 @@ class Subsets:
         count = len(self._weak.target)
         return count / 2 * np.log(np.maximum(squares, 0) / count + LEAST_VARIANCE)
 
-    def _least_needed(self, terms: Sequence[Term]) -> int:
+    def _least_needed(self, terms: Sequence[RateTerm]) -> int:
         columns = np.transpose([self._columns(term, np.empty(0))[1][:, 0] for term in terms])
         inverse = np.linalg.pinv(columns / np.linalg.norm(columns, axis=0).clip(1e-300), 1e-13)
         losses = (inverse @ self._weak.target) ** 2 / (inverse**2).sum(axis=1).clip(1e-300)
@@ -181,7 +181,7 @@ class Subsets:
         slopes *= np.repeat(coefficients, [*map(len, draft.values())])
         return Sum(draft, coefficients, nats, length, residual, basis), slopes
 
-    def _columns(self, term: Term, point: Floats) -> tuple[Floats, Floats]:
+    def _columns(self, term: RateTerm, point: Floats) -> tuple[Floats, Floats]:
         """Its values at the nodes; and their integrals, followed by those of its slopes."""
         if term in self._plain:
             return self._plain[term]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lgo_dsl.dynamics.factors import Factor, Factors, quotient
+from lgo_dsl.dynamics.factors import Factors, RateFactor, quotient
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.dimensions import UnitClash, unit_of
@@ -32,7 +32,7 @@ CONSTANT_NATS = 1.0
 INNER_PRODUCT_NATS = 1.0  # for a shape with numbers, of which there are many, times a product
 
 
-class Term(NamedTuple):
+class RateTerm(NamedTuple):
     """Of two factors, by their places in the library."""
 
     product: int
@@ -40,14 +40,14 @@ class Term(NamedTuple):
 
 
 class _Evaluated(NamedTuple):
-    factor: Factor
+    factor: RateFactor
     unit: Unit
     curve: Curve
     grid: Floats  # (points, numbers)
     values: Floats  # (points, nodes)
 
 
-class Library:
+class RateLibrary:
     """Its entries are the terms at each point of their grids. `problem` has the nodes as rows."""
 
     def __init__(self, problem: Problem, number_nats: float) -> None:
@@ -55,9 +55,9 @@ class Library:
         self._products = [*filter(None, map(self._evaluated, factors.products()))]
         self._shapes = [*filter(None, map(self._evaluated, factors.shapes()))]
         self.nats = cache(self._nats)
-        self.terms, self.points = list[Term](), list[Floats]()
+        self.terms, self.points = list[RateTerm](), list[Floats]()
         every = [
-            Term(product, shape)
+            RateTerm(product, shape)
             for shape in range(len(self._shapes))
             for product, each in enumerate(self._products)
             if not shape or (each.factor.degree in (0, 1, 2) and not each.factor.below)
@@ -76,20 +76,20 @@ class Library:
         )
         return np.concatenate([np.empty((0, self._problem.rows)), *parts]).T
 
-    def polynomial(self, degree: int) -> list[Term]:
+    def polynomial(self, degree: int) -> list[RateTerm]:
         degrees = [each.factor.degree for each in self._products]
         plain = (t for t in self.terms if not t.shape and degrees[t.product] is not None)
         return [term for term in plain if (degrees[term.product] or 0) <= degree]
 
-    def form_nats(self, term: Term) -> float:
+    def form_nats(self, term: RateTerm) -> float:
         product, shape = self._products[term.product].factor, self._shapes[term.shape].factor
         nats = product.nats + shape.nats + INNER_PRODUCT_NATS * bool(shape.inner and term.product)
         return nats or CONSTANT_NATS
 
-    def bounds(self, term: Term) -> list[tuple[float, float]]:
+    def bounds(self, term: RateTerm) -> list[tuple[float, float]]:
         return [each.bounds for each in self._shapes[term.shape].factor.inner.values()]
 
-    def slopes(self, term: Term, point: Floats) -> tuple[Floats, Floats]:
+    def slopes(self, term: RateTerm, point: Floats) -> tuple[Floats, Floats]:
         """Its values at the nodes, and their slopes (numbers, nodes)."""
         product, shape = self._products[term.product].values[0], self._shapes[term.shape]
         if not len(point):
@@ -98,7 +98,7 @@ class Library:
         return product * values, product * slopes
 
     def written(
-        self, terms: Sequence[Term], points: Sequence[Floats], coefficients: Floats, stem: str
+        self, terms: Sequence[RateTerm], points: Sequence[Floats], coefficients: Floats, stem: str
     ) -> System:
         """The sum, with `stem` in the name of each number."""
         parts, parameters, target = [], [], self._problem.target_unit
@@ -117,14 +117,14 @@ class Library:
             parameters += [Parameter(name + key, bounds=each.bounds) for key, each in inner.items()]
         return System.of(op.total(*parts) if parts else Number(0.0, target), parameters)
 
-    def _unit(self, term: Term) -> Unit:
+    def _unit(self, term: RateTerm) -> Unit:
         return self._products[term.product].unit * self._shapes[term.shape].unit
 
-    def _nats(self, term: Term) -> float:
+    def _nats(self, term: RateTerm) -> float:
         """With its numbers."""
         return self.form_nats(term) + (1 + len(self.bounds(term))) * self._number_nats
 
-    def _is_allowed(self, term: Term) -> bool:
+    def _is_allowed(self, term: RateTerm) -> bool:
         product, shape = self._products[term.product].factor, self._shapes[term.shape].factor
         if shape.owns and shape.owns in walk(product.expression):
             return False
@@ -134,7 +134,7 @@ class Library:
         return not any(u.dimension for u in (*units, self._problem.target_unit / self._unit(term)))
 
     @np.errstate(all="ignore")
-    def _evaluated(self, factor: Factor) -> _Evaluated | None:
+    def _evaluated(self, factor: RateFactor) -> _Evaluated | None:
         """At those points of its grid where it has a value on every node."""
         problem, expression, grid = self._problem, factor.expression, factor.grid
         try:

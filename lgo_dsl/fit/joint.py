@@ -15,7 +15,7 @@ from lgo_dsl.fit.system import System
 RUNS_AWAY = 8.0  # log-odds
 
 
-class Likelihood(Protocol):
+class JointFamily(Protocol):
     """Of values (equations, rows), whose slopes are (equations, numbers, rows)."""
 
     def deviance(self, eta: Floats) -> float: ...
@@ -77,7 +77,7 @@ class Joint:
         return slopes
 
     @np.errstate(all="ignore")
-    def fit(self, likelihood: Likelihood, start: Floats) -> Floats:
+    def fit(self, likelihood: JointFamily, start: Floats) -> Floats:
         def measure(points: Floats, _: object) -> NormalEquations:
             eta, slopes = self.values(points[0]), self.slopes(points[0])
             gradient = np.einsum("knr,kr->n", slopes, likelihood.gradient(eta))

@@ -32,7 +32,7 @@ GRID, FEW_VALUES, MANY_ROWS = 80, 6, 200
 _REFERENCE = ANONYMOUS + "reference "
 
 
-class Curve(NamedTuple):
+class EffectCurve(NamedTuple):
     grid: NDArray[Any]
     values: Floats
     band: Floats | None  # (2, points)
@@ -42,7 +42,7 @@ class Effect(NamedTuple):
     """Under a link, the curve is the logarithm of a ratio against the input's typical value."""
 
     input: Column
-    curve: Curve
+    curve: EffectCurve
     is_discrete: bool
     gates: list[Gate]
 
@@ -50,7 +50,7 @@ class Effect(NamedTuple):
 class LevelCurve(NamedTuple):
     label: str
     rows: NDArray[np.intp]
-    curve: Curve
+    curve: EffectCurve
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class Response:
 
     def _curves(
         self, equation: Equation, settings: Sequence[Columns], names: Sequence[str]
-    ) -> list[Curve]:
+    ) -> list[EffectCurve]:
         """All in one sweep of the equation. `names` has the input that each setting varies."""
         grids = [each[name] for each, name in zip(settings, names, strict=True)]
         columns = {name: np.concatenate([each[name] for each in settings]) for name in settings[0]}
@@ -181,7 +181,7 @@ class Response:
                 equation = replace(equation, form=unshrunken(equation.form, equation.params))
             whole = band(equation, columns, self._units, self.target.unit, len(values))
             bands = np.split(whole, ends, axis=1)
-        return [*map(Curve, grids, np.split(values, ends), bands)]
+        return [*map(EffectCurve, grids, np.split(values, ends), bands)]
 
     @cached_property
     def _units(self) -> dict[str, Unit]:

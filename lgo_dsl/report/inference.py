@@ -64,7 +64,7 @@ def likelihood(spec: Spec, model: Model, fitted: FittedModel) -> Iterator[str]:
     for table in {each.label: each for each in tables}.values():
         levels = plural(len(table.values), "level")
         yield f"{table.label} had a fixed effect for each of {levels} of {table.name}."
-    if _shares_params(model) and not target.rate:
+    if model.shares_params and not target.rate:
         yield "The equations share parameters, and were fitted together."
     if fitted.outliers:
         yield "Accuracy was measured on all rows, outliers included."
@@ -81,25 +81,18 @@ def likelihood(spec: Spec, model: Model, fitted: FittedModel) -> Iterator[str]:
         )
 
 
-def _shares_params(model: Model) -> bool:
-    if not (formula := model.formula):
-        return False
-    parts = map(formula.part, range(len(formula.system.equations)))
-    return sum(len(each.system.names) for each in parts) > len(formula.system.names)
-
-
 def intervals(spec: Spec, model: Model, fitted: FittedModel, dataset: Dataset) -> Iterator[str]:
     equations, target = fitted.system(), spec.target
     is_levelled = any(has_levels(each.tree) for each in equations)
     read = needed_by([name for each in equations for name in names_in(each.tree)], spec.inputs)
     has_gaps = any(each.name in dataset.completed.gaps for each in read)
-    is_pooled = has_gaps and not (is_levelled or target.rate or _shares_params(model))
+    is_pooled = has_gaps and not (is_levelled or target.rate or model.shares_params)
     if any(gate.interval for each in equations for gate in each.gates) and not target.rate:
         rows = ", on the rows where their arguments were not imputed" if has_gaps else ""
         yield f"The 95% intervals of thresholds are by profile likelihood{rows}."
     if not any(param.error is not None for each in equations for param in each.params):
         return
-    is_joint = _shares_params(model) or target.type == "category" or target.rate
+    is_joint = model.shares_params or target.type == "category" or target.rate
     has_profile = (
         model.formula and not fitted.equation.intercepts and dataset.rows <= QUADRATIC_ROWS
     )

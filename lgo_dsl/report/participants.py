@@ -12,7 +12,7 @@ from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.survival import KaplanMeier
 from lgo_dsl.report.predictions import sample
 from lgo_dsl.result.numerals import figure, plural
-from lgo_dsl.result.params import Table
+from lgo_dsl.result.params import Listing
 from lgo_dsl.result.records import FittedModel, Result
 from lgo_dsl.spec import Column, Model, Spec
 
@@ -91,7 +91,7 @@ def candidates_text(model: Model, dataset: Dataset) -> str:
     )
 
 
-def candidates(spec: Spec, result: Result, dataset: Dataset) -> Table:
+def candidates(spec: Spec, result: Result, dataset: Dataset) -> Listing:
     """Before any gap was filled. Those that some equation reads come first."""
     offered = {name for model in spec.models for name in (model.formula or model).inputs}
     read = {model.name: _read_by(model, spec) for model in result.models}
@@ -114,7 +114,7 @@ def candidates(spec: Spec, result: Result, dataset: Dataset) -> Table:
     notes = ["A number has its median and quartiles, and a label its share."]
     notes += [f"Those are of a sample of {rows.rows:,} rows."] * (rows.rows < dataset.rows)
     notes += [f"Of {len(inputs):,} inputs, {MOST_INPUTS} are shown."] * (len(inputs) > MOST_INPUTS)
-    return Table.of(("candidate", "unit", *parts, "missing", "in the equation"), cells, notes)
+    return Listing.of(("candidate", "unit", *parts, "missing", "in the equation"), cells, notes)
 
 
 def _read_by(model: FittedModel, spec: Spec) -> set[str]:

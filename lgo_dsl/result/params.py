@@ -22,7 +22,7 @@ _NOTES = {
 }
 
 
-class Table(NamedTuple):
+class Listing(NamedTuple):
     titles: list[str]
     rows: list[list[str]]
     notes: Sequence[str] = ()
@@ -30,10 +30,12 @@ class Table(NamedTuple):
     @staticmethod
     def of(
         titles: Sequence[str], rows: Sequence[Sequence[str]], notes: Sequence[str] = ()
-    ) -> "Table":
+    ) -> "Listing":
         """Without its empty columns."""
         kept = [at for at in range(len(titles)) if any(row[at] for row in rows)]
-        return Table([titles[at] for at in kept], [[row[at] for at in kept] for row in rows], notes)
+        return Listing(
+            [titles[at] for at in kept], [[row[at] for at in kept] for row in rows], notes
+        )
 
 
 class ParamRow(NamedTuple):
@@ -51,7 +53,7 @@ class ParamRow(NamedTuple):
 DITTO = "″"
 
 
-def param_table(equations: Sequence[Equation], most_levels: int = MOST_LEVELS) -> Table:
+def param_table(equations: Sequence[Equation], most_levels: int = MOST_LEVELS) -> Listing:
     rows, notes = param_rows(equations, most_levels)
     titles = (
         "of",
@@ -64,7 +66,7 @@ def param_table(equations: Sequence[Equation], most_levels: int = MOST_LEVELS) -
         "in the term",
     )
     cells = [(*row[:3], f"{row.value} {row.unit}".rstrip(), *row[5:]) for row in rows]
-    return Table.of(titles, cells, notes)
+    return Listing.of(titles, cells, notes)
 
 
 def param_rows(
@@ -137,14 +139,14 @@ def _interval(param: FittedParam) -> str:
     return ""
 
 
-def ratio_table(equations: Sequence[Equation]) -> Table:
+def ratio_table(equations: Sequence[Equation]) -> Listing:
     rows = [
         ((equation.target or "") if len(equations) > 1 else "", *ratio_cells(each))
         for equation in equations
         for each in equation.ratios
     ]
     name = ratio_name(equations[0]) if rows else ""
-    return Table.of(("label", "input", "contrast", name, "95% interval", "note"), rows)
+    return Listing.of(("label", "input", "contrast", name, "95% interval", "note"), rows)
 
 
 def ratio_cells(ratio: EffectRatio) -> tuple[str, ...]:

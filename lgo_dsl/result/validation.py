@@ -12,7 +12,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Resampled:
     value: float | None  # None where these rows leave it undefined
     interval: Interval | None
 
@@ -37,7 +37,7 @@ class Calibration:
 @dataclass(frozen=True)
 class TargetScores:
     target: str
-    scores: dict[str, Estimate]
+    scores: dict[str, Resampled]
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Subgroup:
     level: str | None  # None for the rows that have none
     rows: int
     events: int | None
-    scores: dict[str, Estimate]
+    scores: dict[str, Resampled]
     targets: tuple[TargetScores, ...]  # if there are several
 
 
 @dataclass(frozen=True)
-class Shift:
+class InputShift:
     """An input then and now. A run of an earlier release did not record `fitted`."""
 
     input: str
@@ -87,10 +87,10 @@ class Validation:
     events: int | None
     left_out: dict[str, int]  # by the reason
     resampled: str  # rows, or the header that names their groups
-    scores: dict[str, Estimate]  # of the first target
+    scores: dict[str, Resampled]  # of the first target
     targets: tuple[TargetScores, ...]  # if there are several
     calibration: tuple[Calibration, ...]
-    shifts: tuple[Shift, ...]
+    shifts: tuple[InputShift, ...]
     cuts: tuple[Cut, ...]
     by: str | None
     groups: tuple[Subgroup, ...]

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from lgo_dsl.result.cards import risk_title
 from lgo_dsl.result.numerals import figure, interval_text, plural
-from lgo_dsl.result.validation import Bin, Cut, Estimate, Shift, Subgroup, TargetScores, Validation
+from lgo_dsl.result.validation import (
+    Bin,
+    Cut,
+    InputShift,
+    Resampled,
+    Subgroup,
+    TargetScores,
+    Validation,
+)
 from lgo_dsl.spec import Column
 
 # Each with its value for a perfect calibration. F1 and accuracy are no headline.
@@ -101,7 +109,7 @@ def _targets(found: Validation | Subgroup) -> Sequence[TargetScores]:
     return found.targets or [TargetScores("", found.scores)]
 
 
-def headline_of(scores: Mapping[str, Estimate]) -> tuple[str, str]:
+def headline_of(scores: Mapping[str, Resampled]) -> tuple[str, str]:
     """Its name and its title."""
     return next((name, title) for name, (title, _) in _SCORES.items() if name in scores)
 
@@ -123,7 +131,7 @@ def _subgroups(found: Validation) -> Section:
     return Section(f"By {found.by}", "each with its 95% interval", header, rows)
 
 
-def _cells(name: str, estimate: Estimate) -> tuple[str, str]:
+def _cells(name: str, estimate: Resampled) -> tuple[str, str]:
     def written(value: float) -> str:
         is_measured = name in ("rmse", "mae", "bias", "chi2", "dof") or abs(value) > 1000
         return figure(value, 12 if name == "dof" else 3) if is_measured else f"{value:z.3f}"
@@ -140,7 +148,7 @@ def _bin(each: Bin, is_share: bool) -> Sequence[str]:
     return f"{each.rows:,}", written(each.predicted), written(each.observed), ends
 
 
-def _shift(each: Shift) -> Sequence[str]:
+def _shift(each: InputShift) -> Sequence[str]:
     then, now = each.fitted, each.now
     if isinstance(now, dict):
         then = then if isinstance(then, dict) else {}

@@ -20,7 +20,7 @@ from lgo_dsl.units.unit import ONE, Unit
 from lgo_dsl.workflow.loading.describing import contents_of, name_and_unit, time_unit
 from lgo_dsl.workflow.loading.quantities import from_cell_unit
 from lgo_dsl.workflow.proposing.choosing import propose
-from lgo_dsl.workflow.proposing.proposal import Candidates
+from lgo_dsl.workflow.proposing.proposal import Offered
 from lgo_dsl.workflow.proposing.wording import target_lines
 
 MOST_LABELS = 30
@@ -64,7 +64,7 @@ def starter_spec(path: Path, target_header: str, dialect: Dialect) -> tuple[str,
     subject = subject_column(table, naming)
     subjects = None if subject is None else (table.headers[subject], reader.labels(subject)[1])
     usable = [each for each in inputs if each.name in values and each.name not in reasons]
-    chosen, others = propose(Candidates(target, usable, values, negatives, subjects))
+    chosen, others = propose(Offered(target, usable, values, negatives, subjects))
     naming_runs = [c.name for c in usable if c.header == chosen.group and c not in chosen.reads]
     reasons |= {**chosen.leaks, **dict.fromkeys(naming_runs, "it names the trajectories")}
     # The column that was asked for may become an input, and another the target.

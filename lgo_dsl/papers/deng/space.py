@@ -28,10 +28,6 @@ class Feature(NamedTuple):
         distance = op.SUBTRACT(*(pair if step > 0 else pair[::-1]))
         return op.DIVIDE(distance, Number(abs(step), self.unit.difference, Role.REAL))
 
-    @property
-    def z_score(self) -> Expression:
-        return self.scaled(self.leaf, self.mean, self.deviation)
-
 
 @dataclass(frozen=True)
 class Space:

@@ -27,7 +27,7 @@ from lgo_dsl.report.drawing import (
     points,
     some,
 )
-from lgo_dsl.report.effects import Curve, Effect, Response
+from lgo_dsl.report.effects import Effect, EffectCurve, Response
 from lgo_dsl.report.predictions import Predicted
 from lgo_dsl.result.numerals import figure as numeral
 from lgo_dsl.result.statement import ratio_name
@@ -92,7 +92,7 @@ def _is_wide(values: Floats) -> bool:
     return 0 < WIDE * values.min() < values.max() and 10 * np.median(values) < values.max()
 
 
-def _curve(axes: Axes, curve: Curve, colour: str) -> Line2D:
+def _curve(axes: Axes, curve: EffectCurve, colour: str) -> Line2D:
     if curve.band is not None:
         axes.fill_between(curve.grid, *curve.band, color=colour, alpha=0.2, linewidth=0)
     return axes.plot(curve.grid, curve.values, color=colour, linewidth=1.6)[0]
@@ -138,7 +138,7 @@ def _effect(axes: Axes, response: Response, effect: Effect, letters: int) -> Non
     if is_ratio:
         widest = 3 * np.log(WIDEST_RATIO)
         band = None if curve.band is None else np.exp(curve.band.clip(-widest, widest))
-        curve = Curve(curve.grid, np.exp(curve.values.clip(-widest, widest)), band)
+        curve = EffectCurve(curve.grid, np.exp(curve.values.clip(-widest, widest)), band)
         axes.axhline(1, color=GREY, linewidth=0.8)
     if effect.is_discrete:
         _levels(axes, curve, letters)
@@ -168,7 +168,7 @@ def _effect(axes: Axes, response: Response, effect: Effect, letters: int) -> Non
     axes.set_xlabel(fitted(label_of(effect.input.name, effect.input.unit), letters))
 
 
-def _levels(axes: Axes, curve: Curve, letters: int) -> None:
+def _levels(axes: Axes, curve: EffectCurve, letters: int) -> None:
     places = np.arange(len(curve.grid), dtype=float)
     if curve.band is not None:
         bars(axes, places, curve.band[0], curve.band[1], BLUE, width=1.3)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.trajectories import trajectories_of
-from lgo_dsl.dynamics.fitting import HELD, Fitter
+from lgo_dsl.dynamics.fitting import HELD, SystemFitter
 from lgo_dsl.dynamics.simulation import integrate
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.dynamics.trajectories import Trajectories, Variables, columns_at
@@ -47,7 +47,7 @@ def rate_plots(spec: Spec, model: FittedModel, dataset: Dataset) -> dict[str, Pl
     every = trajectories_of(spec, dataset)
     rows = every.take(every.numbers < len(PALETTE))
     system = System.of_several([each.form or each.tree for each in model.system()])
-    fitter = Fitter(Smooth(rows, [each.errors for each in spec.targets]))
+    fitter = SystemFitter(Smooth(rows, [each.errors for each in spec.targets]))
     states = fitter.unbroken(system, fitter.fit(system, HELD))
     solutions = [_solution(system, rows.take(np.r_[part]), states[part]) for part in rows.slices()]
     caption = "Lines are the system's solutions, each from its fitted start; points are the rows."

@@ -23,7 +23,7 @@ from lgo_dsl.workflow.assessing.fronts import held_out_scores, term_frequencies
 from lgo_dsl.workflow.assessing.outliers import outlier_notices
 from lgo_dsl.workflow.assessing.systems import SystemAssembler
 from lgo_dsl.workflow.loading.study import position_of
-from lgo_dsl.workflow.running.searching import all_duplicates, constant_inputs
+from lgo_dsl.workflow.running.posing import all_duplicates, constant_inputs
 from lgo_dsl.workflow.running.systems import is_system
 from lgo_dsl.workflow.running.tasks import Job, Outcome, Task, merged
 from lgo_dsl.workflow.running.trees import Truth

@@ -16,7 +16,7 @@ from lgo_dsl.export.latex import equation_latex
 from lgo_dsl.expression.compute import Columns, Floats
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.families.kinds import Scores, score
-from lgo_dsl.fit.joint import Joint, Likelihood, clustered, covariance_of, likeliest_of
+from lgo_dsl.fit.joint import Joint, JointFamily, clustered, covariance_of, likeliest_of
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.result.records import Equation, Run
 from lgo_dsl.spec import Model, Spec
@@ -25,8 +25,8 @@ from lgo_dsl.workflow.assessing.evidence import deliver
 from lgo_dsl.workflow.assessing.imputing import Refit, pooled
 from lgo_dsl.workflow.assessing.joint_errors import joint_cautions, with_joint_errors
 from lgo_dsl.workflow.assessing.outliers import outlier_notices
-from lgo_dsl.workflow.running.searching import problem_of
-from lgo_dsl.workflow.running.systems import Part, joint_of, parts_of, shares_params, values_of
+from lgo_dsl.workflow.running.posing import problem_of
+from lgo_dsl.workflow.running.systems import Member, joint_of, parts_of, values_of
 from lgo_dsl.workflow.running.tasks import Outcome
 
 
@@ -48,7 +48,7 @@ class Members(ABC):
         posed = zip(self.outcomes, self._posed(), strict=True)
         return self._finished([describe(o.best, problem, *p[:2]) for o, (p, problem) in posed])
 
-    def _posed(self) -> list[tuple[Part, Problem]]:
+    def _posed(self) -> list[tuple[Member, Problem]]:
         """Each equation as a model of its own."""
         parts = parts_of(self.spec, self.model, self.rows, [each.best for each in self.outcomes])
         problems = (problem_of(*part, self.model.seeds[0]) for part in parts)
@@ -77,7 +77,7 @@ class Members(ABC):
     def _joint(self, rows: Dataset) -> Joint:
         equations, noises = [o.best for o in self.outcomes], [o.noise for o in self.outcomes]
         parts = parts_of(self.spec, self.model, rows)
-        return joint_of(parts, equations, noises, share=shares_params(self.model))
+        return joint_of(parts, equations, noises, share=self.model.shares_params)
 
     def _warn(self, notices: Sequence[Notice]) -> None:
         self.notices += [replace(n, message=f"{self.model.name}: {n.message}") for n in notices]
@@ -89,7 +89,7 @@ class Targets(Members):
     def scores(self, equations: Sequence[Equation], rows: Dataset) -> list[Scores | None]:
         values = values_of([each.tree for each in equations], self.spec, rows)
         counts = [len(each.params) for each in equations]
-        if shares_params(self.model):
+        if self.model.shares_params:
             counts = [len({p.name for e in equations for p in e.params}) // len(counts)] * len(
                 counts
             )
@@ -99,7 +99,7 @@ class Targets(Members):
         ]
 
     def delivered(self, runs: Sequence[Run]) -> tuple[Equation, ...]:
-        equations = self._each_delivered(runs, is_joint := shares_params(self.model))
+        equations = self._each_delivered(runs, is_joint := self.model.shares_params)
         if is_joint:
             joint = self._joint(self.rows)
             likelihood, freedom = joint.independent(joint.start), math.inf
@@ -170,7 +170,7 @@ class Labels(Members):
 
 
 def _estimate(
-    joint: Joint, point: Floats, likelihood: Likelihood, freedom: float, rows: Dataset
+    joint: Joint, point: Floats, likelihood: JointFamily, freedom: float, rows: Dataset
 ) -> Estimate:
     eta, slopes = joint.values(point), joint.slopes(point)
     covariance = covariance_of(likelihood.information(eta, slopes))

@@ -10,7 +10,7 @@ from lgo_dsl.audit.stability import incidences
 from lgo_dsl.audit.wald import Estimate, propagated
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.trajectories import trajectories_of
-from lgo_dsl.dynamics.fitting import HELD, Fit, Fitter
+from lgo_dsl.dynamics.fitting import HELD, SystemFit, SystemFitter
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.dynamics.trajectories import Trajectories
 from lgo_dsl.errors import Notice, fault
@@ -26,7 +26,7 @@ from lgo_dsl.select.noise import Errors
 from lgo_dsl.workflow.assessing.evidence import profile_on
 from lgo_dsl.workflow.assessing.joint_errors import joint_cautions, with_joint_errors
 from lgo_dsl.workflow.assessing.members import Members
-from lgo_dsl.workflow.running.systems import Part
+from lgo_dsl.workflow.running.systems import Member
 
 PERSISTENT = 0.4  # the correlation of neighbouring residuals, from which errors are half too small
 
@@ -63,7 +63,7 @@ class Rates(Members):
         found = ([run.equations[at] for run in runs] for at in range(len(equations)))
         return tuple(map(self._with_gates_placed, equations, found))
 
-    def _posed(self) -> list[tuple[Part, Problem]]:
+    def _posed(self) -> list[tuple[Member, Problem]]:
         """On the fitted states, with errors that leave each rate as uncertain as it is."""
         system, rows, posed = self._system, self._fitter.rows, []
         states = dict(zip(rows.variables.states, self._fit.solution.states.T, strict=True))
@@ -118,12 +118,12 @@ class Rates(Members):
         return ["relative" if each.noise.relative else "constant" for each in self.outcomes]
 
     @cached_property
-    def _fitter(self) -> Fitter:
+    def _fitter(self) -> SystemFitter:
         errors = [each.errors for each in self.spec.targets]
-        return Fitter(Smooth(trajectories_of(self.spec, self.rows), errors))
+        return SystemFitter(Smooth(trajectories_of(self.spec, self.rows), errors))
 
     @cached_property
-    def _fit(self) -> Fit:
+    def _fit(self) -> SystemFit:
         """The states and the rows' variances, which an outcome does not keep."""
         if (fit := self._fitter.fit(self._system, HELD)) is None:
             raise fault(self.model.place, "the fitted system cannot be integrated from row to row")
@@ -142,5 +142,5 @@ class Rates(Members):
         return Estimate(point, covariance, np.full(len(point), self._fitter.freedom(self._fit)))
 
     def _states_on(self, rows: Trajectories) -> Floats:
-        fitter = Fitter(Smooth(rows, self._errors))
+        fitter = SystemFitter(Smooth(rows, self._errors))
         return fitter.unbroken(self._system, fitter.fit(self._system, HELD))

@@ -21,7 +21,7 @@ from lgo_dsl.result.records import Declarations, FittedModel, Provenance, Result
 from lgo_dsl.result.schema import Schema, Summary
 from lgo_dsl.spec import File, Spec, same_header
 from lgo_dsl.workflow.loading.reading import dialect_of
-from lgo_dsl.workflow.running.searching import all_duplicates
+from lgo_dsl.workflow.running.posing import all_duplicates
 
 # Those on whose version a figure can depend.
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "jax", "optax", "deap", "pint", "sympy")

@@ -10,7 +10,7 @@ from lgo_dsl.result.records import FittedModel, Run
 from lgo_dsl.workflow.assessing.evidence import profile_on
 from lgo_dsl.workflow.assessing.fronts import term_frequencies
 from lgo_dsl.workflow.assessing.members import Labels, Members, Targets
-from lgo_dsl.workflow.running.searching import problem_of
+from lgo_dsl.workflow.running.posing import problem_of
 from lgo_dsl.workflow.running.tasks import Job, Outcome
 
 

@@ -2,16 +2,16 @@
 
 from lgo_dsl.language.writing import declaration
 from lgo_dsl.workflow.proposing import counts, error_bars, levels, rates, survival
-from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal
+from lgo_dsl.workflow.proposing.proposal import Offered, TargetProposal
 
 
-def propose(found: Candidates) -> tuple[Proposal, list[Proposal]]:
+def propose(found: Offered) -> tuple[TargetProposal, list[TargetProposal]]:
     line = (declaration("target", target := found.target),)
     if target.kind == "category":
         proposals = levels.of_labels(found)
     elif target.kind == "binary":
         doubt = "If every row was followed for as long, or the time does not matter"
-        plain = Proposal(line, target, doubt=doubt, leaks=survival.known_later(found))
+        plain = TargetProposal(line, target, doubt=doubt, leaks=survival.known_later(found))
         proposals = [*survival.of_event(found), plain]
     else:
         proposals = [
@@ -20,7 +20,9 @@ def propose(found: Candidates) -> tuple[Proposal, list[Proposal]]:
             *error_bars.of_error_bars(found),
             *counts.of_counts(found),
             *levels.of_codes(found),
-            Proposal(line, target, doubt=f"To fit '{target.name}' itself, as a measured number"),
+            TargetProposal(
+                line, target, doubt=f"To fit '{target.name}' itself, as a measured number"
+            ),
         ]
     chosen = next((each for each in proposals if each.is_shown), proposals[-1])
     return chosen, [each for each in proposals if each is not chosen]

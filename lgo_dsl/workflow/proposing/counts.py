@@ -7,8 +7,8 @@ from lgo_dsl.expression.text import name_text
 from lgo_dsl.spec import Column, is_time
 from lgo_dsl.workflow.proposing.proposal import (
     FEWEST_ROWS,
-    Candidates,
-    Proposal,
+    Offered,
+    TargetProposal,
     has_word,
     target_line,
 )
@@ -24,7 +24,7 @@ _EXPOSURE = r"exposure|(person|patient) ?(years|days|months|time)|pyears|pyrs|at
 _PERHAPS_EXPOSURE = "time|years|months|weeks|days|hours|duration|population|pop"
 
 
-def of_counts(found: Candidates) -> list[Proposal]:
+def of_counts(found: Offered) -> list[TargetProposal]:
     target = found.target
     values = (values := found.values[target.name])[~np.isnan(values)]
     is_plain = not target.unit.dimension and target.unit.scale == 1
@@ -39,14 +39,16 @@ def of_counts(found: Candidates) -> list[Proposal]:
     elif not (is_named or (is_skewed and values.min() <= SMALL and _has_tail(values))):
         return []
     doubt = f"If '{target.name}' counts something"
-    proposals = [Proposal((target_line(target, "count"),), target, reason, doubt)]
+    proposals = [TargetProposal((target_line(target, "count"),), target, reason, doubt)]
     spans = _spans(found)
     sure = [each for each in spans if has_word(each, _EXPOSURE)]
     for span in (sure or [each for each in spans if has_word(each, _PERHAPS_EXPOSURE)])[:2]:
         line = target_line(target, "count", exposure=name_text(span.name))
         why = f"{reason} '{span.name}' looks like its exposure, so the equation gives a rate."
         case = f"{doubt} in proportion to '{span.name}'"
-        proposal = Proposal((line,), target, why * bool(reason and len(sure) == 1), case, (span,))
+        proposal = TargetProposal(
+            (line,), target, why * bool(reason and len(sure) == 1), case, (span,)
+        )
         proposals.insert(0 if proposal.is_shown else len(proposals), proposal)
     return proposals
 
@@ -61,7 +63,7 @@ def _has_tail(values: Floats) -> bool:
     return bool(at_top <= max(2, RARE * len(values)) and values.var() >= 0.8 * values.mean())
 
 
-def _spans(found: Candidates) -> list[Column]:
+def _spans(found: Offered) -> list[Column]:
     """An exposure is withheld from the search, which needs some other input."""
     return [
         column

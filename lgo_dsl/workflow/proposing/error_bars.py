@@ -3,14 +3,14 @@
 from lgo_dsl.expression.text import name_text
 from lgo_dsl.language.writing import declaration
 from lgo_dsl.spec import Column
-from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal, has_word
+from lgo_dsl.workflow.proposing.proposal import Offered, TargetProposal, has_word
 
 _ERROR = "error|err|sigma|σ|uncertainty|unc|stderr|sem"
 # A standard deviation may be that of the readings, and not of their mean.
 _PERHAPS_ERROR = "sd|std|stdev|se"
 
 
-def error_bars(found: Candidates) -> list[Column]:
+def error_bars(found: Offered) -> list[Column]:
     target = found.target
     return [
         column
@@ -22,7 +22,7 @@ def error_bars(found: Candidates) -> list[Column]:
     ]
 
 
-def of_error_bars(found: Candidates) -> list[Proposal]:
+def of_error_bars(found: Offered) -> list[TargetProposal]:
     target, columns, proposals = found.target, error_bars(found), []
     for column in columns[:2]:
         line = f"{declaration('target', target)} {{ sigma = {name_text(column.name)} }}"
@@ -30,5 +30,5 @@ def of_error_bars(found: Candidates) -> list[Proposal]:
         is_sure = len(columns) == 1 and has_word(column, _ERROR)
         reason = f"'{column.name}' looks like {meaning}, and so is no input of a search." * is_sure
         doubt = f"If '{column.name}' is {meaning}"
-        proposals.append(Proposal((line,), target, reason, doubt, (column,)))
+        proposals.append(TargetProposal((line,), target, reason, doubt, (column,)))
     return proposals

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from lgo_dsl.expression.text import label_text, number_text
-from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal, has_word, target_line
+from lgo_dsl.workflow.proposing.proposal import Offered, TargetProposal, has_word, target_line
 
 MOST_CODES = 10
 MOST_UNNAMED_CODES = 5  # where the header does not say that they are levels
@@ -29,7 +29,7 @@ _ROMAN = ("0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
 _NUMBER = r"-?\d+(?:[.,]\d+)?"
 
 
-def of_labels(found: Candidates) -> list[Proposal]:
+def of_labels(found: Offered) -> list[TargetProposal]:
     target = found.target
     labels = [each for each in np.unique(found.values[target.name]).tolist() if each]
     ordered = _by_scale(labels) or _by_band(labels)
@@ -42,16 +42,16 @@ def of_labels(found: Candidates) -> list[Proposal]:
     if ordered:
         reason = f"The labels of '{target.name}' have an order, from the lowest up."
         return [
-            Proposal(ordinal, target, reason),
-            Proposal(category, target, doubt="If they have none"),
+            TargetProposal(ordinal, target, reason),
+            TargetProposal(category, target, doubt="If they have none"),
         ]
     reason = f"'{target.name}' has {len(labels)} labels, in no order that the table shows."
     doubt = "If they have one, with the levels put from the lowest up"
-    offered = [Proposal(ordinal, target, doubt=doubt)] * (len(labels) <= MOST_CODES)
-    return [Proposal(category, target, reason), *offered]
+    offered = [TargetProposal(ordinal, target, doubt=doubt)] * (len(labels) <= MOST_CODES)
+    return [TargetProposal(category, target, reason), *offered]
 
 
-def of_codes(found: Candidates) -> list[Proposal]:
+def of_codes(found: Offered) -> list[TargetProposal]:
     """Levels keep the order that a number has, and drop only its even steps."""
     target = found.target
     values = (values := found.values[target.name])[~np.isnan(values)]
@@ -74,8 +74,8 @@ def of_codes(found: Candidates) -> list[Proposal]:
     ordinal = target_line(target, "ordinal", levels=", ".join(map(number_text, codes)))
     category = target_line(target, "category")
     return [
-        Proposal((ordinal,), target, as_order, "If its codes are ordered levels"),
-        Proposal((category,), target, as_kinds, "If its codes are in no order"),
+        TargetProposal((ordinal,), target, as_order, "If its codes are ordered levels"),
+        TargetProposal((category,), target, as_kinds, "If its codes are in no order"),
     ]
 
 

@@ -17,7 +17,7 @@ Grouping = tuple[str, NDArray[Any]]  # a header, and each row's label under it
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Offered:
     target: Column
     inputs: list[Column]
     values: Columns  # of them all
@@ -26,7 +26,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class TargetProposal:
     targets: tuple[str, ...]  # the statements
     observed: Column | None  # the column that they read themselves, which is then no input
     reason: str = ""  # for taking it, where the table shows it

@@ -14,7 +14,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.text import name_text
 from lgo_dsl.spec import Column, is_time
 from lgo_dsl.workflow.proposing.error_bars import error_bars
-from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal
+from lgo_dsl.workflow.proposing.proposal import Offered, TargetProposal
 
 SHORTEST = 5  # rows of a trajectory
 DISTINCT = 0.9  # of its times
@@ -29,7 +29,7 @@ _TIME = re.compile(r"(?i)t|(elapsed_?)?(time(_\w+)?|sec|second|minute|hour|day|w
 Trajectories = list[NDArray[np.intp]]
 
 
-def of_series(found: Candidates) -> list[Proposal]:
+def of_series(found: Offered) -> list[TargetProposal]:
     numbers = [each for each in found.inputs if each.kind == "number"]
     numbers = [each for each in numbers if each not in error_bars(found)]
     target = found.values[found.target.name]
@@ -51,7 +51,7 @@ def of_series(found: Candidates) -> list[Proposal]:
     return []
 
 
-def _groupings(found: Candidates, time: Column) -> list[tuple[str | None, NDArray[Any] | None]]:
+def _groupings(found: Offered, time: Column) -> list[tuple[str | None, NDArray[Any] | None]]:
     if found.subjects:
         return [found.subjects]
     labels_first = sorted(found.inputs, key=lambda each: each.kind == "number")
@@ -85,8 +85,8 @@ def _roughness(values: Floats, runs: Trajectories) -> float:
 
 
 def _proposal(
-    found: Candidates, time: Column, others: list[Column], runs: Trajectories, header: str | None
-) -> Proposal:
+    found: Offered, time: Column, others: list[Column], runs: Trajectories, header: str | None
+) -> TargetProposal:
     target = found.target
     roughness = {each.name: _roughness(found.values[each.name], runs) for each in others}
     states = [target, *(each for each in others if roughness[each.name] < SMOOTH)]
@@ -104,10 +104,10 @@ def _proposal(
     doubt = f"'{target.name}' changes smoothly over '{time.name}'{within}. For a rate equation"
     settings = [c for c in found.inputs if c.header == header and not _only_names(c, found)]
     reads = (time, *states, *settings)
-    return Proposal(tuple(lines), None, reason * is_shown, doubt, reads, group=header)
+    return TargetProposal(tuple(lines), None, reason * is_shown, doubt, reads, group=header)
 
 
-def _only_names(column: Column, found: Candidates) -> bool:
+def _only_names(column: Column, found: Offered) -> bool:
     """A dose that tells the runs apart is an input too, and their number is not."""
     if column.kind != "number":
         return True

@@ -9,7 +9,7 @@ from lgo_dsl.expression.rounding import significant
 from lgo_dsl.expression.text import label_text, name_text, number_text
 from lgo_dsl.spec import Column, is_time
 from lgo_dsl.workflow.loading.leaks import FOLLOW_UP
-from lgo_dsl.workflow.proposing.proposal import Candidates, Proposal, has_word, target_line
+from lgo_dsl.workflow.proposing.proposal import Offered, TargetProposal, has_word, target_line
 
 _EVENT = (
     "death|died|dead|deceased|mortality|event|recur(rence)?|relapsed?|progression|fail(ed|ure)"
@@ -23,7 +23,7 @@ _SPAN = "years?|weeks?|months?|days?|duration|tenure|tte"
 _LATER = "which is not known when a prediction is wanted"
 
 
-def known_later(found: Candidates) -> dict[str, str]:
+def known_later(found: Offered) -> dict[str, str]:
     """Beside an event, the times of follow-up and the other outcomes of a cohort."""
     times = [c.name for c in found.inputs if _is_follow_up(c)]
     outcomes = [c.name for c in found.inputs if c.kind == "binary" and _OUTCOME.fullmatch(c.name)]
@@ -33,7 +33,7 @@ def known_later(found: Candidates) -> dict[str, str]:
     return reasons | dict.fromkeys(outcomes, f"it looks like another outcome, {_LATER}")
 
 
-def of_event(found: Candidates) -> list[Proposal]:
+def of_event(found: Offered) -> list[TargetProposal]:
     """For a binary target."""
     event, later = found.target, known_later(found)
     times = [c for c in found.inputs if _is_follow_up(c) and c.name in later]
@@ -50,7 +50,7 @@ def of_event(found: Candidates) -> list[Proposal]:
     return [_proposal(found, event, time, is_shown, later) for time in times]
 
 
-def of_time(found: Candidates) -> list[Proposal]:
+def of_time(found: Offered) -> list[TargetProposal]:
     """For a numeric target, which may be the time, with some of its rows censored."""
     time = found.target
     if not _is_follow_up(time):
@@ -75,7 +75,7 @@ def _are_paired(event: Column, time: Column) -> bool:
     return bool(stem) and event.name.lower().startswith(stem)
 
 
-def _usable(found: Candidates, event: Column, times: list[Column]) -> list[Column]:
+def _usable(found: Offered, event: Column, times: list[Column]) -> list[Column]:
     def is_usable(time: Column) -> bool:
         spans, seen = _known(found, event, time)
         return len(set(seen)) == 2 and spans.min() >= 0 and len(set(spans)) > 2
@@ -83,14 +83,14 @@ def _usable(found: Candidates, event: Column, times: list[Column]) -> list[Colum
     return list(filter(is_usable, times))
 
 
-def _known(found: Candidates, event: Column, time: Column) -> np.ndarray:
+def _known(found: Offered, event: Column, time: Column) -> np.ndarray:
     pairs = np.array([found.values[time.name], found.values[event.name]])
     return pairs[:, ~np.isnan(pairs).any(axis=0)]
 
 
 def _proposal(
-    found: Candidates, event: Column, time: Column, is_shown: bool, later: dict[str, str]
-) -> Proposal:
+    found: Offered, event: Column, time: Column, is_shown: bool, later: dict[str, str]
+) -> TargetProposal:
     spans, seen = _known(found, event, time)
     positive, is_turned, is_clear = _event_label(found, event)
     first = spans[seen != is_turned].min()
@@ -108,10 +108,10 @@ def _proposal(
     )
     doubt = f"If '{time.name}' is the time of follow-up, and {coding}"
     leaks = {name: why for name, why in later.items() if name not in (time.name, event.name)}
-    return Proposal((line,), event, reason * (is_shown and is_clear), doubt, (time,), leaks)
+    return TargetProposal((line,), event, reason * (is_shown and is_clear), doubt, (time,), leaks)
 
 
-def _event_label(found: Candidates, event: Column) -> tuple[str | None, bool, bool]:
+def _event_label(found: Offered, event: Column) -> tuple[str | None, bool, bool]:
     """Its `positive`; whether that is the label now read as 0; and whether it is beyond doubt."""
     other = found.negatives.get(event.name, "")
     if {event.positive, other} == {"1", "2"}:  # So R's survival package has it.

@@ -4,19 +4,19 @@ import textwrap
 
 from lgo_dsl.language.writing import declaration, one_line, quoted
 from lgo_dsl.spec import Column
-from lgo_dsl.workflow.proposing.proposal import Proposal
+from lgo_dsl.workflow.proposing.proposal import TargetProposal
 
 COMMENT_WIDTH = 98
 
 
 def target_lines(
-    chosen: Proposal, others: list[Proposal], inputs: list[Column], group: str | None
+    chosen: TargetProposal, others: list[TargetProposal], inputs: list[Column], group: str | None
 ) -> list[str]:
     offers = (line for each in others for line in _offer(each, inputs, group))
     return [*_comment(chosen.reason), *chosen.targets, *offers]
 
 
-def _offer(proposal: Proposal, inputs: list[Column], group: str | None) -> list[str]:
+def _offer(proposal: TargetProposal, inputs: list[Column], group: str | None) -> list[str]:
     barred = (each for each in inputs if each == proposal.observed or each.name in proposal.leaks)
     steps = [f"remove the input '{each.name}'" for each in barred]
     if proposal.group is not None and proposal.group != group:

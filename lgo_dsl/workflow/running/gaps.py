@@ -11,7 +11,8 @@ from lgo_dsl.expression.tree import learned_in
 from lgo_dsl.families.kinds import FAMILIES
 from lgo_dsl.fit.devices import one_thread
 from lgo_dsl.spec import Spec
-from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.posing import problem_of
+from lgo_dsl.workflow.running.searching import search
 
 # The worth of an imputed row: above the first it counts in full, and below the second not at all.
 NEARLY_WHOLE, WORTHLESS = 0.5, 0.01

@@ -8,8 +8,8 @@ import numpy as np
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.data.trajectories import trajectories_of
 from lgo_dsl.dynamics.choosing import best_of, choose_system
-from lgo_dsl.dynamics.fitting import CAREFUL, Fit, Fitter
-from lgo_dsl.dynamics.proposing import Proposal, proposal_of, sums_of_terms
+from lgo_dsl.dynamics.fitting import CAREFUL, SystemFit, SystemFitter
+from lgo_dsl.dynamics.proposing import RateProposal, proposal_of, sums_of_terms
 from lgo_dsl.dynamics.smoothing import Smooth
 from lgo_dsl.errors import fault
 from lgo_dsl.expression import elementary as op
@@ -41,7 +41,7 @@ def search_rates(
             message = f"too few rows follow '{state}' through time to show its rate"
             raise fault(model.place, message, "a trajectory needs rows at several times")
     constraints, some = [each.constraints for each in problems], rows.sample(SEARCHED_ROWS)
-    fitter = Fitter(Smooth(some, errors), constraints)
+    fitter = SystemFitter(Smooth(some, errors), constraints)
     problems = [_on_smoothed_rates(each, fitter.smooth, at) for at, each in enumerate(problems)]
     if model.formula:
         fit = _fitted(spec, model, problems, fitter)
@@ -49,7 +49,7 @@ def search_rates(
         proposals = [_proposed(model, fitter.smooth, *each) for each in enumerate(problems)]
         fit = choose_system(proposals, fitter, lambda: problems[0].out_of_time)
     if fit and some is not rows:
-        fitter = Fitter(Smooth(rows, errors), constraints)
+        fitter = SystemFitter(Smooth(rows, errors), constraints)
         fit = fitter.fit(fit.system, CAREFUL)
     if fit is None:
         subject = "the formula cannot be" if model.formula else "no system was found that can be"
@@ -74,9 +74,9 @@ def _on_smoothed_rates(problem: Problem, smooth: Smooth, state: int) -> Problem:
     )
 
 
-def _proposed(model: Model, smooth: Smooth, state: int, problem: Problem) -> list[Proposal]:
+def _proposed(model: Model, smooth: Smooth, state: int, problem: Problem) -> list[RateProposal]:
     """`auto` turns to the law search where no sum of terms explains the rows."""
-    found: list[Proposal] = []
+    found: list[RateProposal] = []
     if model.search == "auto":
         shapes = problem.shape_operators and (*problem.shape_operators, *SHAPE_OPERATORS)
         found, explains = sums_of_terms(smooth, state, replace(problem, shape_operators=shapes))
@@ -87,7 +87,9 @@ def _proposed(model: Model, smooth: Smooth, state: int, problem: Problem) -> lis
     return found + [proposal_of(each, smooth, state, problem) for each in ranked[:PROPOSALS]]
 
 
-def _fitted(spec: Spec, model: Model, problems: Sequence[Problem], fitter: Fitter) -> Fit | None:
+def _fitted(
+    spec: Spec, model: Model, problems: Sequence[Problem], fitter: SystemFitter
+) -> SystemFit | None:
     """Each equation alone gives a start on the smoothed rates, and its view of what is shared."""
     assert model.formula is not None
     parts = (replace(model, formula=model.formula.part(at)) for at in range(len(problems)))

@@ -19,10 +19,11 @@ from lgo_dsl.fit.system import parameterised
 from lgo_dsl.search.labels import label_problem, search_labels
 from lgo_dsl.select.noise import Noise
 from lgo_dsl.spec import Column, Model, Spec
-from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.posing import problem_of
+from lgo_dsl.workflow.running.searching import search
 
 
-class Part(NamedTuple):
+class Member(NamedTuple):
     """One equation of a system, as a model of its own."""
 
     spec: Spec
@@ -34,16 +35,6 @@ def is_system(spec: Spec) -> bool:
     return len(spec.targets) > 1 or spec.target.type == "category" or bool(spec.target.rate)
 
 
-def shares_params(model: Model) -> bool:
-    formula = model.formula
-    counts = (
-        [len(formula.part(k).system.names) for k in range(len(formula.system.equations))]
-        if formula
-        else []
-    )
-    return formula is not None and sum(counts) > len(formula.system.names)
-
-
 def values_of(equations: Sequence[Expression], spec: Spec, rows: Dataset) -> Floats:
     """(equations, rows)."""
     targets = zip(equations, cycle(spec.targets))
@@ -52,11 +43,11 @@ def values_of(equations: Sequence[Expression], spec: Spec, rows: Dataset) -> Flo
 
 def parts_of(
     spec: Spec, model: Model, rows: Dataset, equations: Sequence[Expression] = ()
-) -> list[Part]:
+) -> list[Member]:
     """A label's rows are binary, with the other `equations` as an offset."""
     if not isinstance(family := rows.family, Multinomial):
         return [
-            Part(
+            Member(
                 replace(spec, targets=(target,)),
                 replace(model, formula=model.formula and model.formula.part(index)),
                 _rows_of(target, rows),
@@ -67,7 +58,7 @@ def parts_of(
         values_of(equations, spec, rows) if equations else np.zeros((family.labels - 1, rows.rows))
     )
     return [
-        Part(
+        Member(
             replace(spec, targets=(Column(label, kind="binary"),)),
             model,
             replace(
@@ -89,7 +80,7 @@ def _rows_of(target: Column, rows: Dataset) -> Dataset:
 
 
 def joint_of(
-    parts: Sequence[Part], equations: Sequence[Expression], noises: Sequence[Noise], share: bool
+    parts: Sequence[Member], equations: Sequence[Expression], noises: Sequence[Noise], share: bool
 ) -> Joint:
     adjustables = []
     for (spec, model, rows), equation, noise in zip(parts, equations, noises, strict=True):
@@ -106,7 +97,7 @@ def search_system(
     """`whole` is the problem of the first target, with the seed and the deadline."""
     if spec.target.type == "category":
         return [(each, Noise()) for each in _labels(spec, model, train, whole)]
-    parts, is_shared = parts_of(spec, model, train), shares_params(model)
+    parts, is_shared = parts_of(spec, model, train), model.shares_params
     problems = [
         replace(
             problem_of(*part, whole.seed),

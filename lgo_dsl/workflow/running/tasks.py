@@ -19,7 +19,8 @@ from lgo_dsl.select.criterion import choose
 from lgo_dsl.select.noise import Noise
 from lgo_dsl.spec import Cell, Model, Spec
 from lgo_dsl.workflow.loading.study import cell_rows
-from lgo_dsl.workflow.running.searching import problem_of, search
+from lgo_dsl.workflow.running.posing import problem_of
+from lgo_dsl.workflow.running.searching import search
 from lgo_dsl.workflow.running.systems import is_system, search_system
 from lgo_dsl.workflow.running.trees import TREE_SEARCHES, search_trees
 

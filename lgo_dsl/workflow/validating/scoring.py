@@ -18,7 +18,7 @@ from lgo_dsl.families.multinomial import Multinomial
 from lgo_dsl.families.ordinal import Ordinal
 from lgo_dsl.families.regression import regress
 from lgo_dsl.families.survival import KaplanMeier, Survival
-from lgo_dsl.result.validation import Bin, Calibration, Estimate, Interval
+from lgo_dsl.result.validation import Bin, Calibration, Interval, Resampled
 from lgo_dsl.workflow.assessing.resampling import MOST_ROWS, resamples
 
 RESAMPLES, FEWEST_UNITS = 400, 5
@@ -38,12 +38,12 @@ class Frozen(NamedTuple):
         return Frozen(self.name, self.family.take(rows), self.eta[..., rows])
 
 
-def scores_of(frozen: Frozen, rows: Dataset, is_brief: bool = False) -> dict[str, Estimate]:
+def scores_of(frozen: Frozen, rows: Dataset, is_brief: bool = False) -> dict[str, Resampled]:
     """With the percentiles of the resampled scores."""
     values, count = _scores(frozen), RESAMPLES // 2 if is_brief else RESAMPLES
     errors = _bootstrap(lambda each, _: [*_scores(each).values()], frozen, rows, count)
     return {
-        name: Estimate(_known(value), None if name in ("chi2", "dof") else _ends(value + own))
+        name: Resampled(_known(value), None if name in ("chi2", "dof") else _ends(value + own))
         for (name, value), own in zip(values.items(), errors.T, strict=True)
     }
 

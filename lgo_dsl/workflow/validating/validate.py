@@ -135,8 +135,8 @@ def _cautions(scored: Scored) -> Iterator[Notice]:
         yield Notice("check", f"{message}; a validation should have {ENOUGH_EVENTS} or more")
     if rows.times is not None and rows.times.max() < rows.horizon:
         yield Notice("check", "no row is followed to the horizon, so no risk can be checked")
-    units = rows.table_rows if rows.groups is None else rows.groups
-    if units is not None and len(np.unique(units)) < FEWEST_UNITS:
+    drawn = rows.table_rows if rows.groups is None else rows.groups
+    if drawn is not None and len(np.unique(drawn)) < FEWEST_UNITS:
         units = "rows" if rows.groups is None else "groups"
         units = "trajectories" if scored.spec.target.rate else units
         yield Notice("check", f"fewer than {FEWEST_UNITS} {units} give no intervals")
