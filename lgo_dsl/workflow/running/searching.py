@@ -27,6 +27,7 @@ from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.levels import specimen_categories
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.points import search_points
+from lgo_dsl.search.rare import with_rare_rules
 from lgo_dsl.select.clustering import design_effect
 from lgo_dsl.select.criterion import choose
 from lgo_dsl.select.noise import Errors, Noise, diagnosed
@@ -128,6 +129,10 @@ def _search(
         found = on_all_rows(
             found, noise.of(problem), formula.system.parameters if formula else None
         )
+    if not formula and model.search in ("auto", "gates"):
+        best = with_rare_rules(found.best, replace(noise, outliers=()).of(problem), groups)
+        if best is not found.best:
+            found, noise = replace(found, best=best), diagnosed(best, noise, problem, errors)
     if formula and (failed := int(np.isnan(problem.predict(found.best)).sum())):
         message = f"the formula has no finite real value on {failed:,} of {problem.rows:,} rows"
         raise fault(model.place, message, "leave them out with `where`, or give its params a start")
