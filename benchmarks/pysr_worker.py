@@ -2,17 +2,18 @@
 
 import json
 import os
-import sys
 import tempfile
 import time
 
-answers = os.fdopen(os.dup(1), "w")
-os.dup2(2, 1)  # Julia prints too.
+# Julia watches standard input for a key, and prints too.
+jobs, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
 
 from pysr import PySRRegressor  # noqa: E402
 
 os.chdir(tempfile.mkdtemp())
-for line in sys.stdin:
+for line in jobs:
     x, y, new, seconds = json.loads(line)
     start = time.process_time()
     model = PySRRegressor(
