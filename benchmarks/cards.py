@@ -1,6 +1,6 @@
 """Score cards of six conditions on the binary public tables, beside FasterRisk's.
 
-    pip install requests && pip install --no-deps fasterrisk
+    pip install requests "numpy<2.3" && pip install --no-deps fasterrisk
     python benchmarks/cards.py DATA_FOLDER [--tables OJ biopsy]
 
 The folds and the pooled AUROC are those of tables.py. FasterRisk chooses among the indicators of
