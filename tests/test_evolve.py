@@ -79,7 +79,7 @@ def test_the_front_trades_size_for_accuracy_and_any_size_can_be_used(user):
 
 
 def test_auto_stops_at_an_exact_fit(user, monkeypatch):
-    monkeypatch.setattr("lgo_dsl.search.auto.search_evolve", None)  # A call would fail.
+    monkeypatch.setattr("lgo_dsl.search.evolve.search.search_evolve", None)  # A call would fail.
     fitted = user.run(HEAD + "target y = x^2 / z\nmodel m { seeds = 1 }")
     assert fitted.equation["text"] == "x^2 / z"
 
@@ -87,7 +87,7 @@ def test_auto_stops_at_an_exact_fit(user, monkeypatch):
 def chosen_by_auto(monkeypatch, problem, from_gates, evolved):
     monkeypatch.setattr(auto, "search_sums", lambda *_: [from_gates])
     monkeypatch.setattr(auto, "_laws", lambda *_: [x])
-    monkeypatch.setattr(auto, "search_evolve", lambda *_: [evolved])
+    monkeypatch.setattr("lgo_dsl.search.evolve.search.search_evolve", lambda *_: [evolved])
     return choose(auto.propose(auto.METHODS["auto"], problem), problem)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lgo_dsl.data.dataset import Dataset, Mask, TargetRows
+from lgo_dsl.data.dataset import Dataset, TargetRows
 from lgo_dsl.data.numerals import Numerals
 from lgo_dsl.errors import InputError, fault
 from lgo_dsl.expression.compute import Columns, Floats
@@ -25,10 +25,10 @@ MAX_LEVELS = 50
 
 
 def outcome_of(
-    spec: Spec, columns: Columns, kept: Mask, origin: str, lines: Sequence[int]
+    spec: Spec, columns: Columns, weights: Floats, origin: str, lines: Sequence[int]
 ) -> dict[str, Any]:
-    """Fields of a Dataset. `origin` and `lines` give a row's place."""
-    target = spec.target
+    """Fields of a Dataset. A row left out weighs 0; `origin` and `lines` give a row's place."""
+    target, kept = spec.target, weights != 0
 
     def checked(what: str, expression: Expression | None, unit: Unit | None) -> Floats | None:
         """A time of follow-up may be 0, and has its own unit."""
@@ -58,10 +58,11 @@ def outcome_of(
     }
     if target.kind == "category":
         labels = columns[target.name]
-        levels = target.levels or _levels(target, labels[kept & (labels != "")], spec)
+        known = kept & (labels != "")
+        levels = target.levels or _levels(target, labels[known], weights[known], spec)
         distinct, places = np.unique(labels, return_inverse=True)
         codes = np.array([levels.index(x) if x in levels else np.nan for x in distinct], float)
-        if (wrong := kept & (labels != "") & np.isnan(codes[places])).any():
+        if (wrong := known & np.isnan(codes[places])).any():
             raise InputError(
                 f"{origin}{lines[int(wrong.argmax())]}: '{labels[wrong][0]}' is no level of "
                 f"'{target.name}', whose levels are: {', '.join(levels)}"
@@ -70,9 +71,12 @@ def outcome_of(
     return fields
 
 
-def _levels(target: Column, labels: NDArray[np.str_], spec: Spec) -> tuple[str, ...]:
+def _levels(
+    target: Column, labels: NDArray[np.str_], weights: Floats, spec: Spec
+) -> tuple[str, ...]:
     """A category's from the commonest down; ordered ones by their numbers."""
-    distinct, counts = np.unique(labels, return_counts=True)
+    distinct, places = np.unique(labels, return_inverse=True)
+    counts = np.bincount(places, np.nan_to_num(weights))
     place, names = target.place or spec.data.place, distinct.tolist()
     if len(names) > MAX_LEVELS:
         message = f"'{target.name}' has {len(names):,} labels, and a target at most {MAX_LEVELS}"

@@ -46,7 +46,7 @@ def prepare(
         if failed.any()
     ]
     keep = (met != 0) & (weights != 0)  # A row on which either is unknown counts as missing.
-    outcome = outcome_of(spec, columns, keep, origin, lines)
+    outcome = outcome_of(spec, columns, np.where(keep, weights, 0.0), origin, lines)
     conditions += [name for target in spec.targets for name in target.design_inputs]
     used = [name for model in spec.models for name in (model.formula or model).inputs]
     followed = [name for target in spec.targets for name in target.rate or ()]

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family
@@ -77,7 +77,7 @@ def forest(problem: Problem) -> Smoothed:
     from sklearn.ensemble import ExtraTreesRegressor  # It loads slowly.
 
     family, inputs = problem.family, np.vstack(list(_lines(problem).values())).T
-    ranks = rankdata(inputs.round(9), axis=0)
+    ranks = scipy.stats.rankdata(inputs.round(9), axis=0)
     baseline = family.mean(np.full(problem.rows, family.baseline))
     trees = ExtraTreesRegressor(
         TREES,
@@ -127,7 +127,9 @@ def _waves(problem: Problem, lines: dict[str, Floats]) -> dict[str, Floats]:
     for name in (each for each in lines if each in problem.units):
         values = problem.columns[name]
         if (levels := len(np.unique(values))) > 2:
-            shares = rankdata(values) / len(values) + (values - values.min()) / np.ptp(values)
+            shares = scipy.stats.rankdata(values) / len(values) + (values - values.min()) / np.ptp(
+                values
+            )
             waves[name] = np.cos(np.pi / 2 * np.outer(np.arange(1, min(levels, 21)), shares))
     return waves
 

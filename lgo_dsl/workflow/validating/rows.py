@@ -67,7 +67,7 @@ def scored_rows(
         pairs = zip(equations, outputs_of(equations, schema).subjects, strict=True)
         eta = np.array([inputs.values(equation.tree, each.unit) for equation, each in pairs])
         reasons = inputs.reasons(np.isnan(eta.sum(axis=0)), equations)
-    outcome = outcome_of(spec, columns, chosen, table.origin, table.lines)
+    outcome = outcome_of(spec, columns, 1.0 * chosen, table.origin, table.lines)
     parts = [met, *(x for x in outcome.values() if isinstance(x, np.ndarray))]
     reasons[np.isnan(parts).any(axis=0)] = "no finite outcome"
     for column in reversed(_outcome_of(spec)):
