@@ -186,7 +186,7 @@ class Model:
     measured: bool = False  # whether those have fitted numbers, or units, which need some
     depth: int = 0  # of the trees that gradient and enumerate search
     trials: int = 0
-    islands: int = 1  # independent evolutions in each search
+    islands: int = 1  # evolutions in each search
     baselines: tuple[str, ...] = ()  # to compare with, beside linear or logistic regression
     keep: tuple[str, ...] = ()  # inputs that stay in the equation as main effects
     max_terms: int = 6  # of a score card

@@ -83,7 +83,7 @@ def test_no_worker_is_hired_beyond_the_cores_that_joblib_allows(monkeypatch):
         monkeypatch.setattr("joblib.cpu_count", lambda cores=cores: cores)
         with patch.object(parallel, "_in_thread") as hire:
             workers = parallel.Workers(None)
-            parallel.perform_all(Setting(), "ab", workers, lambda *_: 1, lambda *_: None)
+            parallel.perform_all(Setting(), "ab", workers, lambda *_: 1, lambda *_: [])
         assert hire.called == hires
 
 

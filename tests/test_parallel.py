@@ -24,7 +24,7 @@ input z in 1..3
 target y = bessel(x * z) + 1 / z { errors = constant }
 model m {
     search = evolve; operators = +, *, /, bessel
-    evaluations = 800; islands = 2; seeds = 1..4
+    evaluations = 800; islands = 2; seeds = 1..2
 }
 """
 QUICK = 'use lgo\ndata "data.csv"\ninput x\ntarget y\nmodel m { search = gates; seeds = 1..3 }'
@@ -193,3 +193,19 @@ def test_a_bad_cluster_address_and_an_absent_device_are_named(user):
     spec = user.write("spec.lgo", "data random(9)\ninput x in 0..1\ntarget y = x\nmodel m { }")
     assert "no Dask scheduler" in user.command("run", spec, "--cluster", "no-scheme://").err
     assert "JAX finds no TPU" in user.command("run", spec, "--device", "tpu").err
+
+
+def test_each_island_goes_on_from_the_best_of_every_island(user, monkeypatch):
+    search, calls = tasks.search, []
+
+    def watched(model, problem, errors, groups, migrants):
+        found, noise = search(model, problem, errors, groups, migrants)
+        calls.append((problem.evaluations, migrants, found.best))
+        return found, noise
+
+    monkeypatch.setattr(tasks, "search", watched)
+    spec = SPEC.replace("seeds = 1..2", "seeds = 1; test = 0")
+    user.output("run", user.write("spec.lgo", spec), "--jobs", 1, *PLUGIN)
+    budgets, migrants, bests = zip(*calls, strict=True)
+    assert budgets == (400, 400, 400, 400)
+    assert migrants == ([], [], list(bests[:2]), list(bests[:2]))

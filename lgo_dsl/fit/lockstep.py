@@ -14,6 +14,7 @@ from jax import Array, lax
 
 from lgo_dsl.expression.tree import Operator
 from lgo_dsl.fit.interpreter import functions_of
+from lgo_dsl.fit.minimise import LEAST_FALL, NormalEquations, damped_step, next_dampings
 from lgo_dsl.fit.tape import Tapes
 
 
@@ -86,6 +87,35 @@ class Lockstep:
         slopes = lax.fori_loop(jnp.int32(0), longest, step, adjoints)[:width]
         slopes = jnp.where(jnp.isfinite(slopes), slopes, 0) if finite else slopes
         return jnp.concatenate([_last(tapes, results)[None], slopes]).swapaxes(0, 1)
+
+
+def minimise_in_lockstep(
+    measure: Callable[[Array], NormalEquations],
+    starts: Array,
+    steps: int,
+    positive: Array,
+    damping: float,
+) -> tuple[Array, Array]:
+    """The points and losses after `minimise`'s steps, which here every member takes, under jit."""
+
+    def step(index: Array, state: Any) -> Any:
+        points, here, dampings, failures = state
+        move, promised = damped_step(here.gradient, here.curvature, True, dampings)
+        trial = jnp.where(positive, jnp.maximum(points + move, LEAST_FALL * points), points + move)
+        there = measure(trial)
+        delivered = (here.loss - there.loss) / promised
+        better = (delivered > 0) & jnp.isfinite(here.loss + there.loss)
+        points, here = jax.tree.map(
+            partial(jax.vmap(jnp.where), better), (trial, there), (points, here)
+        )
+        failures = jnp.where(better, 0, failures + 1)
+        return points, here, next_dampings(dampings, delivered, failures), failures
+
+    zeros = jnp.zeros(len(starts), starts.dtype)
+    points, last, *_ = lax.fori_loop(
+        0, steps, step, (starts, measure(starts), zeros + damping, zeros)
+    )
+    return points, last.loss
 
 
 def _operands(tapes: Tapes, index: Array, tile: Array, results: Array) -> list[Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from lgo_dsl.expression.compute import Floats
 Members = NDArray[np.intp]
 Mask = NDArray[np.bool_] | bool
 LEAST_DAMPING = 1e-14  # which keeps redundant numbers solvable in double precision
+LEAST_FALL = 0.1  # the share of a positive number that a step must leave
 
 
 class NormalEquations(NamedTuple):
@@ -63,7 +64,7 @@ def minimise(
     """
     points, zeros = np.array(starts, float), np.zeros(np.shape(starts))
     low, high = np.where(held, points, low + zeros), np.where(held, points, high + zeros)
-    fall = np.where(positive, 0.1, np.nan) + zeros
+    fall = np.where(positive, LEAST_FALL, np.nan) + zeros
     state = NormalEquations._make(np.array(x, float) for x in measure(points, np.arange(len(low))))
     losses, gradients, curvatures = state
     losses[~np.isfinite(losses)] = np.inf
@@ -77,10 +78,10 @@ def minimise(
             statuses[live[is_dropped]], live = Status.DROPPED, live[~is_dropped]
         here, gradient, curvature = points[live], gradients[live], curvatures[live]
         free = np.where(gradient < 0, here > low[live], here < high[live])
-        move, promised = _damped_step(gradient, curvature, free, dampings[live])
+        move, promised = damped_step(gradient, curvature, free, dampings[live])
         least_gain = tolerance * losses[live] + negligible
         if (slow := ~(promised > least_gain)).any():  # Only the damping may be to blame.
-            move[slow], promised[slow] = _damped_step(
+            move[slow], promised[slow] = damped_step(
                 gradient[slow], curvature[slow], free[slow], np.array([LEAST_DAMPING])
             )
             dampings[live[slow]] = LEAST_DAMPING
@@ -97,25 +98,35 @@ def minimise(
         for kept, new in zip((points, *state), (trial, *there), strict=True):
             kept[live[better]] = new[better]
         failures[live] = np.where(better, 0, failures[live] + 1)
-        eased = np.where(delivered > 0.75, 0.1, np.where(delivered > 0.25, 0.5, 2))
-        factor = np.where(better, eased, 5 ** failures[live])
-        dampings[live] = np.maximum(dampings[live] * factor, LEAST_DAMPING)
+        dampings[live] = next_dampings(dampings[live], delivered, failures[live])
     return Minima(points, losses, statuses)
 
 
-def _damped_step(
-    gradient: Floats, curvature: Floats, free: NDArray[np.bool_], damping: Floats
+def next_dampings(dampings: Any, delivered: Any, failures: Any) -> Any:
+    """`delivered` is the share of its promise that a step kept; `failures` are those in a row."""
+    xp = dampings.__array_namespace__()
+    eased = xp.where(delivered > 0.75, 0.1, xp.where(delivered > 0.25, 0.5, 2))
+    factors = xp.where(failures > 0, 5**failures, eased)
+    return xp.maximum(dampings * factors, LEAST_DAMPING)
+
+
+def damped_step(
+    gradient: Floats, curvature: Floats, free: Mask, damping: Floats
 ) -> tuple[Floats, Floats]:
-    """The step and the gain that it promises. Each number is scaled, so units do not matter."""
-    diagonal = np.arange(gradient.shape[1])
-    scale = curvature[:, diagonal, diagonal] ** -0.5
-    scale = np.where(free & np.isfinite(scale + gradient), scale, 0)
-    matrix, pull = curvature * scale[:, :, None] * scale[:, None, :], gradient * scale
-    matrix[~np.isfinite(matrix)], pull[scale == 0] = 0, 0
-    matrix[:, diagonal, diagonal] = 1 + damping[:, None]
+    """The step and the gain that it promises. Each number is scaled, so units do not matter.
+
+    The arrays are NumPy's or JAX's.
+    """
+    xp: Any = gradient.__array_namespace__()
+    scale = curvature.diagonal(0, 1, 2) ** -0.5
+    scale = xp.where(free & xp.isfinite(scale + gradient), scale, 0)
+    matrix = curvature * scale[:, :, None] * scale[:, None, :]
+    pull, is_diagonal = xp.where(scale > 0, gradient * scale, 0), np.eye(scale.shape[1], dtype=bool)
+    matrix = xp.where(xp.isfinite(matrix), matrix, 0)
+    matrix = xp.where(is_diagonal, 1 + damping[:, None, None], matrix)
     try:
-        move = np.linalg.solve(matrix, pull[..., None])[..., 0]
+        move = xp.linalg.solve(matrix, pull[..., None])[..., 0]
     except np.linalg.LinAlgError:  # Sums in single precision can cancel the damping exactly.
         move = (np.linalg.pinv(matrix) @ pull[..., None])[..., 0]
     # Such sums can also be indefinite. The step then fails, and more damping mends it.
-    return scale * move, np.abs((move * (pull + damping[:, None] * move)).sum(axis=1))
+    return scale * move, abs((move * (pull + damping[:, None] * move)).sum(axis=1))

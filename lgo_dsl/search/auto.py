@@ -17,6 +17,7 @@ from lgo_dsl.search.sums import search_sums
 from lgo_dsl.search.working import Search, by_least_squares
 from lgo_dsl.select.criterion import choose, is_exact, null_loss
 from lgo_dsl.select.front import front_of
+from lgo_dsl.select.noise import refitted
 
 TIME_SHARE = 0.4  # of the time that is left, for each quick search of several
 MAX_QUICK_EVALUATIONS = 10_000  # A larger budget is evolution's; the others then keep to their own.
@@ -92,6 +93,19 @@ METHODS = {
     "laws": Method(_laws),
     "evolve": Method(_evolve),
 }
+
+
+def after_migration(method: Method, migrants: Sequence[Expression]) -> Method:
+    """An island's second epoch is evolution alone, from the best of every island."""
+
+    def arrivals(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+        return [refitted(each, problem) for each in dict.fromkeys(migrants)]
+
+    def evolution(problem: Problem, earlier: Sequence[Expression]) -> list[Expression]:
+        starts = [*earlier, *(each for each in arrivals(problem, ()) if not has_levels(each))]
+        return (method.slow or method.quick)(problem, list(dict.fromkeys(starts)))
+
+    return method._replace(quick=arrivals, slow=evolution) if migrants else method
 
 
 def propose(

@@ -71,13 +71,14 @@ class _Searches:
         self._tasks = [task for index in range(len(job.models)) for task in job.tasks(index)]
         self._progress, self._outcomes = progress, dict[Task, Outcome]()
         self._left, self._ends = Counter[int](), dict[int, float]()
+        self._texts, self._blocked = dict[Task, str](), dict[tuple[int, int | None], list[Task]]()
         self.count, self.whole = len(self._tasks), 0  # A halted search has an outcome all the same.
 
     def run(self) -> dict[Task, Outcome]:
         for task in self._tasks:
             if self._checkpoints and (text := self._checkpoints.read(_name(task))):
                 try:
-                    self._outcomes[task] = self._job.outcome(task.model, text)
+                    self._keep(task, text)
                 except (ValueError, LookupError, AttributeError, RecursionError, Malformed):
                     raise InputError(
                         f"the checkpoint {_name(task)} is damaged; delete it"
@@ -86,23 +87,39 @@ class _Searches:
         self._progress(self._job.models[0].name, self.whole, self.count)
         to_do = [task for task in self._tasks if task not in self._outcomes]
         self._left.update(task.model for task in to_do)
-        perform_all(self._job, to_do, self._workers, self._seconds, self._done)
+        perform_all(self._job, self._ready(to_do), self._workers, self._seconds, self._done)
         return self._outcomes
+
+    def _ready(self, tasks: list[Task]) -> list[Task]:
+        """With their migrants. The others are set aside until theirs are known."""
+        ready = []
+        for task in tasks:
+            if all(each in self._texts for each in self._job.awaited(task)):
+                migrants = tuple(self._texts[each] for each in self._job.awaited(task))
+                ready.append(task._replace(migrants=migrants))
+            else:
+                self._blocked.setdefault((task.model, task.seed), []).append(task)
+        return ready
+
+    def _keep(self, task: Task, text: str) -> None:
+        self._outcomes[task], self._texts[task] = self._job.outcome(task.model, text), text
 
     def _seconds(self, task: Task, at_once: int) -> float:
         """An equal share of what is left of the model's `time`."""
         now, limit = time.monotonic(), self._job.models[task.model].time or math.inf
         rounds = math.ceil(max(self._left[task.model], 1) / max(at_once, 1))
+        rounds = max(rounds, 1 + ((task.model, task.seed) in self._blocked))
         self._left[task.model] -= 1
         return (self._ends.setdefault(task.model, now + limit) - now) / rounds
 
-    def _done(self, task: Task, text: str) -> None:
-        self._outcomes[task] = self._job.outcome(task.model, text)
+    def _done(self, task: Task, text: str) -> list[Task]:
+        self._keep(task, text)
         if not self._workers.halt.is_set():
             if self._checkpoints:
                 self._checkpoints.write(_name(task), text)
             self.whole += 1
         self._progress(self._job.models[task.model].name, self.whole, self.count)
+        return self._ready(self._blocked.pop((task.model, task.seed), []))
 
 
 def _name(task: Task) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.tree import Leaf, Variable
 from lgo_dsl.families import regression
+from lgo_dsl.fit.devices import using
 from lgo_dsl.fit.evaluator import TILE, Evaluator
 from lgo_dsl.fit.minimise import Members, NormalEquations, minimise
 from lgo_dsl.fit.tape import Tapes, padded
@@ -26,10 +27,7 @@ from lgo_dsl.search.evolve.genes import (
     constants_of,
     with_constants,
 )
-
-Values = NDArray[np.floating]
-SURVIVORS = (1.0, 0.6, 0.25, 0.1, 0.05)  # the share of a brood that takes each further step
-DISTINCT = 1e-9  # A term must have this share of its square left once the others are taken out.
+from lgo_dsl.search.evolve.screening import Context, Screen, Values, screen_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,32 +64,19 @@ class Fitter:
         self._variance = float(spread + 1e-10 * np.mean(self.target**2)) or 1.0
         ends = np.linspace(0, len(rows), -(-len(rows) // TILE) + 1).astype(int).tolist()
         self.tiles = [slice(*pair) for pair in pairwise(ends)]
-        self._evaluators = []
+        self._evaluators, self._screens = list[Evaluator](), list[Screen]()
         for tile in self.tiles:
             inputs: dict[Leaf, Floats] = {Variable(str(i)): c[tile] for i, c in enumerate(columns)}
-            self._evaluators.append(
-                Evaluator(alphabet.acting, inputs, self.target[tile], dtype=dtype)
-            )
+            with using("cpu"):  # One sum is too little work to be worth a copy from a device.
+                evaluator = Evaluator(alphabet.acting, inputs, self.target[tile], dtype=dtype)
+            self._evaluators.append(evaluator)
+            self._screens.append(screen_for(evaluator, columns[:, tile].astype(dtype)))
 
     def screen(self, trees: Sequence[Tree], others: Values, tile: int) -> tuple[list[Tree], Floats]:
         """Each tree fitted as a term beside `others`, on one tile, and its leave-one-out loss."""
         rows, tapes = self.tiles[tile], self._alphabet.tapes(trees, self._inputs)
-        context = _Context(others[:, rows], self.target[rows], self.ones[0, rows])
-        evaluator = self._evaluators[tile]
-
-        def measure(constants: Floats, members: Members) -> NormalEquations:
-            moved = tapes.take(members)._replace(constants=constants)
-            return context.measure(evaluator.slopes(moved))
-
-        constants, losses, _ = minimise(
-            measure,
-            tapes.constants,
-            len(SURVIVORS),
-            positive=_positive(trees),
-            tolerance=1e-4,
-            damping=0.1,
-            survivors=SURVIVORS,
-        )
+        context = Context.of(others[:, rows], self.target[rows], self.ones[0, rows])
+        constants, losses = self._screens[tile](tapes, _positive(trees), context)
         fitted = list(map(with_constants, trees, constants.tolist()))
         return fitted, losses / (self._variance * len(self.target[rows]))
 
@@ -161,43 +146,6 @@ class Fitter:
 
     def _slopes(self, tapes: Tapes) -> Values:
         return self.ones * np.concatenate([each.slopes(tapes) for each in self._evaluators], axis=2)
-
-
-class _Context:
-    """The other terms of a sum, as what is left of the rows once they are projected out."""
-
-    def __init__(self, others: Values, target: Floats, root_weights: Values) -> None:
-        self._root_weights, dtype = root_weights, root_weights.dtype
-        basis = np.linalg.qr(others.T.astype(float))[0]
-        self._residual = (target - basis @ (basis.T @ target)).astype(dtype)
-        self._freedom = (1 - (basis**2).sum(axis=1)).astype(dtype)  # 1 less each row's leverage
-        self._basis = basis.astype(dtype)
-
-    def measure(self, slopes: Values) -> NormalEquations:
-        """For each tree, its leave-one-out loss and the normal equations of its numbers."""
-        trees, width, rows = slopes.shape
-        slopes *= self._root_weights
-        whole = np.einsum("tr,tr->t", slopes[:, 0], slopes[:, 0])
-        flat = slopes.reshape(-1, rows)
-        flat -= (flat @ self._basis) @ self._basis.T
-        gram, pull = (
-            np.zeros((trees, 1 + MAX_CONSTANTS, 1 + MAX_CONSTANTS)),
-            np.zeros((trees, 1 + MAX_CONSTANTS)),
-        )
-        gram[:, :width, :width] = slopes @ slopes.swapaxes(1, 2)
-        pull[:, :width] = (flat @ self._residual).reshape(trees, width)
-        unit = slopes[:, 0] / np.sqrt(gram[:, :1, 0]).astype(slopes.dtype)
-        errors = self._residual - unit * (unit @ self._residual)[:, None]
-        errors /= np.maximum(self._freedom - unit * unit, 0.02)
-        losses = np.einsum("tr,tr->t", errors, errors).astype(float)
-        usable = np.isfinite(losses) & (gram[:, 0, 0] > DISTINCT * whole)
-        # The coefficient is solved for, which leaves the equations of the other numbers.
-        shared = gram[:, 1:, 0] / gram[:, :1, 0]
-        coefficient = pull[:, :1] / gram[:, :1, 0]
-        gradient = coefficient * (pull[:, 1:] - shared * pull[:, :1])
-        curvature = gram[:, 1:, 1:] - shared[:, :, None] * gram[:, :1, 1:]
-        curvature *= coefficient[:, None] ** 2
-        return NormalEquations(np.where(usable, losses, np.inf), gradient, curvature)
 
 
 def _positive(trees: Sequence[Tree]) -> NDArray[np.bool_]:

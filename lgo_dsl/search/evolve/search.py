@@ -19,11 +19,12 @@ from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.tree import Call, Expression, names_in
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.evolve.breeding import Variation
-from lgo_dsl.search.evolve.fitting import FittedSum, Fitter, Values
+from lgo_dsl.search.evolve.fitting import FittedSum, Fitter
 from lgo_dsl.search.evolve.front import SOLVED, TERM_NODES, Front
 from lgo_dsl.search.evolve.genes import Alphabet, Shape, Tree, constants_of, shape_of
 from lgo_dsl.search.evolve.grammar import Grammar, Unmendable
 from lgo_dsl.search.evolve.polish import polished
+from lgo_dsl.search.evolve.screening import Values
 from lgo_dsl.search.evolve.survival import Individual, survivors
 from lgo_dsl.search.scaling import Scaling
 

@@ -1,4 +1,4 @@
-"""Independent tasks on this process, on more processes, or on a Dask cluster.
+"""Tasks on this process, on more processes, or on a Dask cluster.
 
 Each worker has a thread here that takes the next task from one queue and waits for its result.
 A worker imports this module before anything else, so it loads nothing slow.
@@ -48,9 +48,12 @@ def perform_all(
     tasks: Sequence[Hashable],
     workers: Workers,
     seconds: Callable[[Any, int], float],
-    done: Callable[[Any, str], None],
+    done: Callable[[Any, str], Sequence[Hashable]],
 ) -> None:
-    """`seconds` gives a task's time, from how many run at once. Any thread may call `done`."""
+    """`seconds` gives a task's time, from how many run at once.
+
+    `done` gives the tasks that were waiting for that result. Any thread may call it.
+    """
     queue = _Queue(tasks, workers.halt, seconds, done)
     try:
         if workers.cluster:
@@ -69,7 +72,7 @@ class _Queue:
         tasks: Sequence[Hashable],
         halt: threading.Event,
         seconds: Callable[[Any, int], float],
-        done: Callable[[Any, str], None],
+        done: Callable[[Any, str], Sequence[Hashable]],
     ) -> None:
         self.waiting, self.halt, self.errors = deque(tasks), halt, list[Exception]()
         self.workers, self._unfinished, self._closed = 0, len(tasks), False
@@ -96,7 +99,8 @@ class _Queue:
                 result = perform(task, seconds)
                 with self._changed:
                     if not self._closed and not self.errors:
-                        self._done(task, result)
+                        self.waiting += (freed := self._done(task, result))
+                        self._unfinished += len(freed)
                     self._unfinished -= 1
                     self._changed.notify_all()
             except BrokenExecutor:

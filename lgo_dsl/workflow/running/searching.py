@@ -1,5 +1,6 @@
 """From a problem to its equation, by the search or the formula that the model names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,7 +22,7 @@ from lgo_dsl.fit.intercepts import on_own_scales, with_shift, without_constant
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import settled, with_numbers_of, with_steps_placed
 from lgo_dsl.fit.system import System, parameterised
-from lgo_dsl.search.auto import METHODS, Method, propose
+from lgo_dsl.search.auto import METHODS, Method, after_migration, propose
 from lgo_dsl.search.finding import find, is_settled, with_noise
 from lgo_dsl.search.large import SAMPLED_ROWS, on_all_rows
 from lgo_dsl.search.levels import specimen_categories
@@ -36,7 +37,11 @@ from lgo_dsl.spec import Formula, Model
 
 @np.errstate(all="ignore")  # Candidates overflow as a matter of course, and lose by their scores.
 def search(
-    model: Model, problem: Problem, errors: Errors = "auto", groups: NDArray[Any] | None = None
+    model: Model,
+    problem: Problem,
+    errors: Errors = "auto",
+    groups: NDArray[Any] | None = None,
+    migrants: Sequence[Expression] = (),
 ) -> tuple[Found, Noise]:
     if isinstance(
         family := problem.family, KnownErrors
@@ -45,7 +50,7 @@ def search(
     if family.has_intercepts and model.formula:
         shifted = replace(model.formula, system=with_shift(model.formula.system))
         model = replace(model, formula=shifted)
-    found, noise = _search(model, problem, errors, groups)
+    found, noise = _search(model, problem, errors, groups, migrants)
     if family.has_intercepts:
         found = _without_constants(found, problem, model)
     if problem.constraints and not meets_requirements(found.best, problem):
@@ -98,7 +103,11 @@ def _held_to_requirements(found: Found, problem: Problem, model: Model) -> Found
 
 
 def _search(
-    model: Model, problem: Problem, errors: Errors, groups: NDArray[Any] | None
+    model: Model,
+    problem: Problem,
+    errors: Errors,
+    groups: NDArray[Any] | None,
+    migrants: Sequence[Expression],
 ) -> tuple[Found, Noise]:
     formula, sample = model.formula, problem.sample(SAMPLED_ROWS)
     if formula and any(each.per for each in formula.system.parameters):
@@ -107,13 +116,14 @@ def _search(
         return Found(Number(problem.family.baseline, problem.target_unit, Role.REAL)), Noise()
     if model.protocol:  # The paper's search sees every row.
         return _published(problem), Noise()
+    method = after_migration(METHODS.get(model.search, METHODS["auto"]), migrants)
     if (
         groups is not None
         and model.search == "auto"
         and not formula
         and _names_groups(problem, groups)
     ):
-        found, noise = find(METHODS[model.search], sample, errors)
+        found, noise = find(method, sample, errors)
         if has_levels(found.best) and sample is problem:  # Those numbers are the groups' effects.
             return found, noise
     if groups is not None and not (formula and not formula.holes):
@@ -121,9 +131,9 @@ def _search(
     if model.search == "points":
         return search_points(sample, model.max_terms), Noise()
     if formula:
-        found, noise = with_noise(partial(_fitted, formula, METHODS[model.search]), sample, errors)
+        found, noise = with_noise(partial(_fitted, formula, method), sample, errors)
     else:
-        found, noise = find(METHODS[model.search], sample, errors)
+        found, noise = find(method, sample, errors)
     if sample.rows < problem.rows:
         noise = diagnosed(found.best, noise, problem, errors)
         found = on_all_rows(

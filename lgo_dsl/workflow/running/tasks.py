@@ -1,4 +1,4 @@
-"""A run as independent searches: each seed, island, batch of trials and cell of a study."""
+"""A run as separate searches: each seed, island, batch of trials and cell of a study."""
 
 import json
 import threading
@@ -30,7 +30,8 @@ ISLAND_SEEDS = 2**32  # apart, so that no island repeats another seed's search
 class Task(NamedTuple):
     model: int  # counts the models, and then the studies' cells
     seed: int | None  # None for the search on all rows
-    part: int  # an island, or a batch of trials
+    part: int  # a batch of trials; or the islands in turn, and then their second epochs
+    migrants: tuple[str, ...] = ()  # for a second epoch, the outcomes of the first
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,15 @@ class Job:
 
     def tasks(self, index: int) -> list[Task]:
         model = self.models[index]
-        parts = len(batches(model.networks, model.trials)) or model.islands
+        parts = len(batches(model.networks, model.trials)) or model.islands * _epochs(model)
         seeds = [*model.seeds, *[None] * (model.test > 0)]
         return [Task(index, seed, part) for seed in seeds for part in range(parts)]
+
+    def awaited(self, task: Task) -> list[Task]:
+        """The tasks whose outcomes are its migrants."""
+        islands = self.models[task.model].islands
+        is_second = _epochs(self.models[task.model]) > 1 and task.part >= islands
+        return [Task(task.model, task.seed, part) for part in range(islands * is_second)]
 
     def rows(self, index: int, seed: int | None) -> tuple[Spec, Dataset, Dataset]:
         """The spec as a model sees it, and a seed's training rows and test rows."""
@@ -104,8 +111,13 @@ class Job:
             elif is_system(spec):
                 finds = search_system(spec, model, train, problem)
             else:
-                island = replace(problem, seed=problem.seed + ISLAND_SEEDS * task.part)
-                finds = [search(model, island, spec.target.errors, train.groups)]
+                island = replace(
+                    problem,
+                    seed=problem.seed + ISLAND_SEEDS * task.part,
+                    evaluations=problem.evaluations and -(-problem.evaluations // _epochs(model)),
+                )
+                migrants = [self.outcome(task.model, each).best for each in task.migrants]
+                finds = [search(model, island, spec.target.errors, train.groups, migrants)]
         first, *further = (
             Outcome(
                 found.best,
@@ -134,6 +146,11 @@ class Job:
         bodiless: dict[str, Operator] = {each.name: each for each in used if each.body is None}
         outcome: Outcome = Decoder(document, bodiless.__getitem__).decode(Outcome, document, "")
         return outcome
+
+
+def _epochs(model: Model) -> int:
+    """Islands exchange their best once, when all have ended the first: no clock has a say."""
+    return 1 if model.islands == 1 or model.networks else 2
 
 
 def merged(parts: list[Outcome], model: Model, problem: Problem) -> Outcome:
