@@ -84,6 +84,8 @@ class Uncertainty:
     @np.errstate(all="ignore")
     def departures(self) -> Floats:
         """For each of the equation's numbers, the p of the test of the family's assumption."""
+        if not self.cohort.family.assumption:
+            return np.ones(self._own)
         eta, slopes = self._adjustable.values(self._point), self._adjustable.slopes(self._point)
         return self.cohort.family.departures(eta, slopes[: self._own])
 

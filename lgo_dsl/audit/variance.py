@@ -50,7 +50,10 @@ class _Rows:
     def __init__(self, information: Information, cohort: Cohort, eta: Floats) -> None:
         weights, residual = cohort.family.working(eta)
         self._root, self._cohort = information.root, cohort
-        self._slopes = np.hstack(list(information.whitened())) * np.sqrt(weights)
+        self._slopes, start = np.empty((information.rank, cohort.rows)), 0
+        for tile in information.whitened():
+            rows = slice(start, start := start + tile.shape[1])
+            self._slopes[:, rows] = tile * np.sqrt(weights[rows])
         self._errors = residual * np.sqrt(weights)
         is_counted = cohort.groups is None and not cohort.sampled
         self._copies = cohort.family.weights if is_counted else 1.0

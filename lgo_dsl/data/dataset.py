@@ -138,10 +138,15 @@ class Dataset:
         train, held_out = self.take(parts[0]) if test else self, self.take(parts[1])
         return train.completed, held_out._filled_from(train)
 
-    @cached_property
+    @property
     def completed(self) -> "Dataset":
         """With its gaps filled from its own rows."""
-        return self._filled_from(self)
+        return self._completed or self
+
+    @cached_property
+    def _completed(self) -> "Dataset | None":
+        """Never itself, or each seed's copy of the rows would wait for the garbage collector."""
+        return None if (filled := self._filled_from(self)) is self else filled
 
     @cached_property
     def imputer(self) -> Imputer:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ from lgo_dsl.expression.compute import Floats
 Mask = NDArray[np.bool_]
 
 COLUMNS_TRIED, LABEL_COLUMNS, SAMPLED_ROWS = 8, 3, 50
-FEWEST_ROWS, RELATED_ROWS = 3, 2_000
+FEWEST_ROWS, RELATED_ROWS, TILE = 3, 2_000, 30_000
 COINCIDENCE = 1e-3  # Above this chance of arising among real rows, a match is no evidence.
 
 _SUMMARY = (
@@ -46,8 +45,8 @@ def summary_rows(columns: Sequence[pa.ChunkedArray]) -> dict[int, str]:
         odd |= each.odd
         found |= each.worded & each.is_numeric
     tried = [each for each, is_numeric in zip(columns, numeric, strict=True) if is_numeric]
-    values = list(islice(_numbers(tried), COLUMNS_TRIED))
-    while (~found).sum() >= FEWEST_ROWS and (new := _arithmetic(values, found, worded, odd)).any():
+    tried = tried[:COLUMNS_TRIED]
+    while (~found).sum() >= FEWEST_ROWS and (new := _arithmetic(tried, found, worded, odd)).any():
         found |= new
     _extend(found, labels)
     return {row: _label(row, labels) for row in np.flatnonzero(found).tolist()}
@@ -95,17 +94,17 @@ def _holds_numbers(cells: pa.ChunkedArray) -> bool:
     return 2 * sum(split_number(cell) is not None for cell in sample) > len(sample)
 
 
-def _numbers(columns: Sequence[pa.ChunkedArray]) -> Iterator[Floats]:
+def _numbers(columns: Sequence[pa.ChunkedArray], found: Mask) -> Iterator[Floats]:
     for cells in columns:
         if is_text(cells):
             bare = strip_affixes(cells)[0]
             values = (shown_by({"": bare}) or Numerals()).column(bare)
         else:
             values = np.array(cells.cast(pa.float64(), safe=False).to_numpy())
-        yield np.where(np.abs(values) < 1e100, values, np.nan)
+        yield np.where((np.abs(values) < 1e100) & ~found, values, np.nan)
 
 
-def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> Mask:
+def _arithmetic(columns: list[pa.ChunkedArray], found: Mask, worded: Mask, odd: Mask) -> Mask:
     """Rows whose numbers are the sums or means of other rows', beyond coincidence.
 
     A row with a telling label may hold other things too, such as a ratio. Any other must match
@@ -116,8 +115,7 @@ def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> 
     ends = np.maximum.accumulate(np.where(found | worded, np.arange(rows) + 1, 0))
     since = np.r_[0, ends[:-1]]  # where the rows begin that a subtotal would cover
     chance, (telling, agreeing, filled) = np.ones(rows), np.zeros((3, rows))
-    columns = [np.where(found, np.nan, values) for values in columns]
-    for values, share in zip(columns, _own_shares(columns), strict=True):
+    for values, share in _with_own_shares(_numbers(columns, found)):
         each = _chances(values, share, alive, since[alive], marked[alive])
         chance[alive] *= np.where(np.isnan(each), 1, each)
         telling[alive] += each < 1
@@ -134,43 +132,47 @@ def _arithmetic(columns: list[Floats], found: Mask, worded: Mask, odd: Mask) -> 
     return np.isin(np.arange(rows), alive) & is_sure & (worded | (2 * agreeing > filled))
 
 
-def _own_shares(columns: list[Floats]) -> Iterator[float]:
-    """The share of each column's spread that the earlier ones leave unexplained.
+def _with_own_shares(columns: Iterator[Floats]) -> Iterator[tuple[Floats, float]]:
+    """Each column, and the share of its spread that the earlier ones leave unexplained.
 
     A row that is near the mean of one column is near that of any column that follows it. Ranks
     are used, since a row of totals would make any two columns seem related.
     """
-    some = [each[:: 1 + len(each) // RELATED_ROWS] for each in columns]
-    basis = np.empty((0, len(some[0]) if some else 0))
-    for values in some:
+    basis = list[Floats]()
+    for column in columns:
+        values = column[:: 1 + len(column) // RELATED_ROWS]
         known, centred = ~np.isnan(values), np.zeros(len(values))
         _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
         centred[known] = (counts.cumsum() - counts / 2)[places] - known.sum() / 2
-        left = centred - basis @ centred @ basis
+        left = centred - sum(each @ centred * each for each in basis)
         length = float(np.linalg.norm(left))
-        yield length / float(np.linalg.norm(centred) or 1)
+        yield column, length / float(np.linalg.norm(centred) or 1)
         if length > 1e-6:
-            basis = np.vstack([basis, left / length])
+            basis.append(left / length)
 
 
 def _chances(
     values: Floats, share: float, rows: NDArray[np.intp], since: NDArray[np.intp], marked: Mask
 ) -> Floats:
     """How likely each row's number is to be a sum or a mean by chance; NaN where it is neither."""
-    known, own, chances = ~np.isnan(values), values[rows], np.full(len(rows), np.nan)
-    levels, counts = np.unique(values[known], return_counts=True)
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(levels):
-        return chances
-    rounding = _rounding(own) + 1e-9 * np.abs(own)
-    step = np.maximum(2 * rounding, np.diff(levels).min(initial=math.inf))
-    # The middle of a grid is a mean by design, and a value that other rows share is a common one.
-    others = counts[np.searchsorted(levels, own).clip(max=len(levels) - 1)] - 1
-    is_middle = np.isclose(own, (levels[0] + levels[-1]) / 2)
-    commonness = np.where(marked, 0, np.where(is_middle, 1, others / counts.sum()))
-    plain = np.nan_to_num(values)
-    running = np.pad(np.cumsum([known, plain, plain**2], axis=1), ((0, 0), (1, 0)))
-    above, below = running[:, rows], running[:, -1:] - running[:, rows + 1]
-    with np.errstate(all="ignore"):
+        return np.full(len(rows), np.nan)
+    finest, total_count = np.diff(levels).min(initial=math.inf), counts.sum()
+    running = np.zeros((3, len(values) + 1))  # of the count, the sum and the sum of squares
+    for power, sums in enumerate(running):
+        np.cumsum(np.where(np.isnan(values), 0, values**power), out=sums[1:])
+
+    @np.errstate(all="ignore")
+    def of_tile(rows: NDArray[np.intp], since: NDArray[np.intp], marked: Mask) -> Floats:
+        own, chances = values[rows], np.full(len(rows), np.nan)
+        rounding = _rounding(own) + 1e-9 * np.abs(own)
+        step = np.maximum(2 * rounding, finest)
+        # The middle of a grid is a mean by design, and a value that others share is a common one.
+        others = counts[np.searchsorted(levels, own).clip(max=len(levels) - 1)] - 1
+        is_middle = np.isclose(own, (levels[0] + levels[-1]) / 2)
+        commonness = np.where(marked, 0, np.where(is_middle, 1, others / total_count))
+        above, below = running[:, rows], running[:, -1:] - running[:, rows + 1]
         for count, total, squares in (above, below, above + below, above - running[:, since]):
             enough = count >= np.where(marked, 2, FEWEST_ROWS)
             is_sum = enough & (np.abs(own - total) <= rounding * np.sqrt(count))
@@ -182,7 +184,10 @@ def _chances(
             as_mean = np.maximum(commonness, step / (share * spread) / 2)
             for matches, chance in ((is_sum, as_sum), (is_mean, as_mean)):
                 chances = np.fmin(chances, np.where(matches, np.fmin(chance, 1), np.nan))
-    return chances
+        return chances
+
+    tiles = (np.array_split(each, 1 + len(rows) // TILE) for each in (rows, since, marked))
+    return np.concatenate(list(map(of_tile, *tiles)))
 
 
 def _rounding(values: Floats) -> Floats:

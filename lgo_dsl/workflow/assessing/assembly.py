@@ -94,7 +94,8 @@ class Assembler:
         rivals = [outcome] if source is None else outcomes
         gates = [run.equation.gates for run in runs]
         self.notices += outlier_notices(model, outcome.noise, train)
-        problem, train = _as_fitted(outcome, problem), train.take(outcome.noise.kept(train.rows))
+        problem = _as_fitted(outcome, problem)
+        train = train.take(outcome.noise.kept(train.rows)) if outcome.noise.outliers else train
         equation, notices = deliver(outcome, gates, problem, train, spec, model)
         self.notices += [replace(n, message=f"{model.name}: {n.message}") for n in notices]
         # A seed may have had an input that is a copy of another on all rows.
