@@ -1,18 +1,26 @@
-"""The evaluator's rate beside Operon's, on the same random trees and one core.
+"""The evaluator's rate beside Operon's, on the same trees and one core.
 
 python benchmarks/evaluator.py
+
+The trees are random ones, and then the last offspring that an evolution fitted.
 """
 
 import os
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pyoperon
 from random_trees import INPUTS, NODES, OPERATORS, random_tree
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Number, Variable, fold
+from lgo_dsl.expression.tree import Call, Number, Variable, fold, walk
+from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.evaluator import Evaluator
+from lgo_dsl.fit.problem import Problem
+from lgo_dsl.search.evolve.fitting import Fitter
+from lgo_dsl.search.evolve.search import Evolution
+from lgo_dsl.units.unit import ONE
 
 TREES, REPEATS = 1000, 9
 ROWS = (250, 2_000, 20_000, 200_000)
@@ -25,6 +33,26 @@ OPERON_NODES = {
     op.LOG: pyoperon.Node.Log,
     op.SQRT: pyoperon.Node.Sqrt,
 }
+
+
+def evolved(random):
+    x = random.uniform(0.5, 1.5, (INPUTS, 500))
+    y = np.exp(x[0] * x[1]) / (x[2] + x[3] ** 2) + np.sin(3 * x[4] * x[5]) + x[6] ** x[7]
+    columns, family = {str(i): each for i, each in enumerate(x)}, Gaussian(y, np.ones(len(y)))
+    units, operators = dict.fromkeys(columns, ONE), tuple(OPERATORS)
+    evolution = Evolution(
+        Problem(columns, units, family, ONE, operators, 100, 1, evaluations=30_000)
+    )
+    screen, offspring = Fitter.screen, []
+
+    def recorded(*arguments):
+        trees, losses = screen(*arguments)
+        offspring.extend(trees)
+        return trees, losses
+
+    with patch.object(Fitter, "screen", recorded), np.errstate(all="ignore"):
+        evolution.run()
+    return [evolution.alphabet.expression(each) for each in offspring[-TREES:]]
 
 
 def operon_tree(tree, hashes):
@@ -65,7 +93,8 @@ def measure(trees, matrix):
 
     compiling = seconds(run_ours)
     timings = [(seconds(run_ours), seconds(run_theirs)) for _ in range(REPEATS)]
-    ours, operon = TREES * NODES * rows / np.median(timings, axis=0) / 1e9
+    nodes = sum(1 for tree in trees for _ in walk(tree))
+    ours, operon = nodes * rows / np.median(timings, axis=0) / 1e9
     finite = np.isfinite(values) & np.isfinite(out.reshape(values.shape))
     agree = np.isclose(values[finite], out.reshape(values.shape)[finite], rtol=1e-2).mean()
     print(
@@ -77,8 +106,11 @@ def measure(trees, matrix):
 if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Before JAX counts the cores.
     random = np.random.default_rng(0)
-    trees = [random_tree(random, NODES) for _ in range(TREES)]
-    print(f"{TREES} trees of {NODES} nodes, float32; rates in 10^9 node-rows a second")
-    print("   rows  lgo-dsl  Operon  ratio   agree  first call  encoding")
-    for rows in ROWS:
-        measure(trees, random.uniform(0.5, 1.5, (rows, INPUTS)).astype(np.float32))
+    print(f"{TREES} trees, float32; rates in 10^9 node-rows a second")
+    for trees in ([random_tree(random, NODES) for _ in range(TREES)], evolved(random)):
+        nodes = [node for tree in trees for node in walk(tree)]
+        calls = [node for node in nodes if isinstance(node, Call)]
+        print(f"{len(nodes) / TREES:.1f} nodes; {len({*calls}) / len(calls):.0%} of calls distinct")
+        print("   rows  lgo-dsl  Operon  ratio   agree  first call  encoding")
+        for rows in ROWS:
+            measure(trees, random.uniform(0.5, 1.5, (rows, INPUTS)).astype(np.float32))
