@@ -34,6 +34,15 @@ def test_quick_commands_import_nothing_slow(arguments, unwanted, tmp_path):
     assert not unwanted & imported
 
 
+def test_a_run_whose_reader_has_left_still_writes_its_report(tmp_path):
+    (tmp_path / "line.lgo").write_text(LINE)
+    command = [sys.executable, "-u", *COMMAND[1:], "run", "line.lgo", "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        process.stdout.close()
+    assert (tmp_path / "out" / "report.html").exists()
+    assert not (tmp_path / "out" / "checkpoint").exists()
+
+
 def test_results_are_never_overwritten_unless_forced(user):
     user.write("line.lgo", LINE.replace(" }", "; seeds = 1; test = 0 }"))
     for folder in ("line", "line-2"):

@@ -84,14 +84,19 @@ def run_command(path: Path, plugins: Plugins, options: Options) -> None:
             raise
         try:
             save(folder, result)
-        finally:  # Even if the disk is full, the user gets the equation.
+        except BaseException:  # Even if the disk is full, the user gets the equation.
             print_summary(spec, result)
-        show()
-        if result.partial:  # It gets no report, which would tell of searches that never ran.
+            raise
+        try:
+            print_summary(spec, result)
+            show()
+        finally:  # Even if the reader has left, as `head` does, the folder is finished.
+            if not result.partial:  # Its report would tell of searches that never ran.
+                warn(save_report(folder, spec, result, dataset))
+                checkpoints.remove()
+        if result.partial:
             show(f"A partial result is saved in {run}; --resume goes on with it")
             raise KeyboardInterrupt
-        warn(save_report(folder, spec, result, dataset))
-        checkpoints.remove()
         show(f"Saved in {run}")
 
 
