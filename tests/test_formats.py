@@ -123,7 +123,7 @@ def test_a_frame_may_hold_any_kind_of_column(user):
     with pytest.raises(InputError, match="the data, row 1: 'inf' in column 'x'"):
         read(user, "-", data=from_columns("the data", FRAME.assign(x=[1, np.inf, 1, 1, 1])))
     with pytest.raises(InputError, match=r"'1 day.*' in column 'x'"):
-        read(user, "-", data=from_columns("the data", FRAME.assign(x=pd.Timedelta(days=1))))
+        read(user, "-", data=from_columns("the data", FRAME.assign(x=np.timedelta64(86_400, "s"))))
 
 
 HEADER = ["x", "kind", "ill", "y"]
