@@ -76,8 +76,9 @@ def prepare(
     )
     lost = keep & np.any([is_missing(values) for values in needed if values is not None], axis=0)
     if len(usable := np.flatnonzero(keep & ~lost & (weights > 0))):
-        filled = dataset.take(usable).completed
-        lost[usable] = np.any([0 * usable, *(is_missing(filled.columns[n]) for n in used)], axis=0)
+        filled = (dataset.take(usable) if len(usable) < rows else dataset).completed
+        for name in used:
+            lost[usable[is_missing(filled.columns[name])]] = True
         if dataset.imputed and len(filled.gaps) == len(dataset.imputed):  # Nothing to impute from.
             lost[usable] |= np.all([*filled.gaps.values()], axis=0)
     names = followed or [target.name for target in spec.targets]

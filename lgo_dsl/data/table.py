@@ -97,6 +97,7 @@ def read_table(
     else:
         content = decoded(path, content, dialect.encoding).encode(errors="replace")
         table = _from_text(path, content, dialect, wanted, keep_empty)
+    del content  # It may be as large as the table.
     return without_summaries(table, keep_empty)
 
 

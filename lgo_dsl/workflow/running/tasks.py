@@ -102,7 +102,7 @@ class Job:
     def perform(self, task: Task, seconds: float, halt: threading.Event) -> str:
         """The outcome as JSON, by which it also comes from a worker or a checkpoint."""
         model, start = self.models[task.model], time.monotonic()
-        spec, train, _ = self.rows(task.model, task.seed)
+        spec, train = self.rows(task.model, task.seed)[:2]
         problem = self.problem(task.model, task.seed, spec, train.for_search)
         problem = replace(problem, deadline=start + seconds, halt=halt)
         with using(self.device), one_thread():
