@@ -50,6 +50,17 @@ def test_uneven_noise_has_a_sandwich_unless_the_spec_says_that_it_is_constant(us
     assert column(fit(user, y, target=" { errors = constant }"), "error") == pytest.approx(plain)
 
 
+def test_more_rows_than_a_tile_have_the_same_fit_and_sandwich(user):
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 70_000))
+    y = 2 * x - 5 + noise * z**2
+    fitted = fit(user, y, x=x, z=z)
+    ols = sm.OLS(y, np.c_[np.ones(len(x)), x, z]).fit(cov_type="HC2")
+    a, b, c = column(fitted, "value")
+    predicted = lgo_dsl.load(fitted.folder)["m"].predict({"x": x, "z": z})
+    assert predicted == pytest.approx(a + b * x + c * z)
+    assert column(fitted, "error") == pytest.approx(ols.bse)
+
+
 def test_groups_have_a_clustered_sandwich(user):
     groups = np.argsort(np.argsort(X)) // 5
     y = X - 2 + 0.3 * NOISE + NOISE[groups]

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from lgo_dsl.audit.cohort import Cohort
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.fit.adjusting import TILE
 from lgo_dsl.fit.information import Information
 
 PLAINLY = 0.005  # the chance that even noise is taken for uneven
@@ -79,11 +81,9 @@ class _Rows:
         groups = np.arange(cohort.rows)
         if cohort.groups is not None:
             groups = np.unique(cohort.groups, return_inverse=True)[1]
-        scores = np.array([np.bincount(groups, each * self._errors) for each in self._slopes])
-        pulls = np.einsum("kr,kr->r", self._slopes, scores[:, groups])
-        leverages = np.bincount(groups, pulls**2) / ((scores**2).sum(axis=0) + 1e-300) / copies
-        adjusted = scores / np.sqrt(np.maximum(1 - leverages, 1e-6) * copies)
-        upper = np.asarray(np.linalg.qr(adjusted.T, mode="r"))
+        upper = np.empty((0, len(self._slopes)))
+        for tile in np.array_split(self._adjusted_scores(groups).T, 1 + cohort.rows // TILE):
+            upper = np.asarray(np.linalg.qr(np.r_[upper, tile], mode="r"))
         shares = (np.bincount(groups, self._say(each)) for each in self._root)
         units = np.array([each.sum() ** 2 / np.sum(each**2 / copies) for each in shares])
         freedom = np.fmin(np.fmax(units - 1, 1), own.freedom)
@@ -91,6 +91,17 @@ class _Rows:
         raised = np.where((units < FEW) & (found.errors < own.errors), own.errors, 0)
         extra = np.sqrt(np.nan_to_num(1 - (found.errors / raised) ** 2).clip(0))[:, None]
         return found._replace(root=np.hstack([found.root, extra * own.root]))
+
+    def _adjusted_scores(self, groups: NDArray[np.intp]) -> Floats:
+        """Each group's, built in place, since they may be as large as the table."""
+        scores, pulls = np.empty((len(self._slopes), groups.max() + 1)), np.zeros(len(groups))
+        for slopes, score in zip(self._slopes, scores, strict=True):
+            score[:] = np.bincount(groups, slopes * self._errors)
+            pulls += slopes * score[groups]
+        squares = np.einsum("kg,kg->g", scores, scores) + 1e-300
+        leverages = np.bincount(groups, pulls**2) / squares / self._copies
+        scores /= np.sqrt(np.maximum(1 - leverages, 1e-6) * self._copies)
+        return scores
 
     def _say(self, direction: Floats) -> Floats:
         """Each row's share of the variance of one number."""

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 # A category's column holds text, with "" where it is missing; any other holds floats, with NaN.
 Columns = Mapping[str, NDArray[Any]]
 Library = Literal["numpy", "jax", "sympy"]
+TILE = 65_536  # rows, whose intermediate values then stay in the cache
 
 
 def apply(operator: Operator, arguments: list[Any], library: Library) -> Any:
@@ -36,3 +37,16 @@ def compute(expression: Expression, values: Mapping[str, Any], library: Library 
 
     with np.errstate(all="ignore"):
         return fold(expression, leaf, lambda each, arguments: apply(each, arguments, library))
+
+
+def compute_rows(expression: Expression, columns: Columns, rows: int) -> Any:
+    """As `compute`, a tile at a time where there are many rows."""
+    if rows <= TILE:
+        return compute(expression, columns)
+    whole = {name: each for name, each in columns.items() if np.shape(each)[-1:] == (rows,)}
+
+    def of_tile(start: int) -> Any:
+        tile = {name: each[..., start : start + TILE] for name, each in whole.items()}
+        return compute(expression, {**columns, **tile}) * np.ones(min(TILE, rows - start))
+
+    return np.concatenate([of_tile(start) for start in range(0, rows, TILE)], axis=-1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lgo_dsl.expression.compute import Columns, Floats, compute
+from lgo_dsl.expression.compute import Columns, Floats, compute_rows
 from lgo_dsl.expression.dimensions import Measure, fixed_value, measure_of, signature, unit_of
 from lgo_dsl.expression.elementary import ADD, MULTIPLY, SUBTRACT
 from lgo_dsl.expression.tree import (
@@ -80,5 +80,5 @@ def evaluate(
     expression: Expression, columns: Columns, units: Mapping[str, Unit], result: Unit, rows: int
 ) -> Floats:
     """An expression's value on each row, in `result`; NaN where it is not finite and real."""
-    values = compute(lower(freeze(expression), units, result), columns)
+    values = compute_rows(lower(freeze(expression), units, result), columns, rows)
     return np.where(np.isfinite(values), values, np.full(rows, np.nan))

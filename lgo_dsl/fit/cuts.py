@@ -3,7 +3,7 @@
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.compute import Columns, Floats, compute
+from lgo_dsl.expression.compute import Columns, Floats, compute, compute_rows
 from lgo_dsl.expression.tree import (
     Call,
     Expression,
@@ -41,10 +41,9 @@ def place_steps(system: System, lowered: Expression, problem: Problem) -> System
 
     def errors(name: str, value: float) -> Floats:
         moved = with_values(lowered, placed | {name: value})
+        eta = compute_rows(moved, problem.columns, problem.rows)
         with np.errstate(all="ignore"):
-            return np.nan_to_num(
-                problem.family.deviances(compute(moved, problem.columns)), nan=1e300
-            )
+            return np.nan_to_num(problem.family.deviances(eta), nan=1e300)
 
     for name, argument in dict.fromkeys(steps_in(lowered)):
         values = compute(with_values(argument, placed), problem.columns)
