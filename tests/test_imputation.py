@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from lgo_dsl.workflow.assessing.imputing import Estimate, _drawn
+
 SPEC = """
 data "data.csv" {block}
 input x
@@ -53,3 +55,11 @@ def test_an_exact_law_is_not_blurred_by_imputed_values(user):
     fitted = user.run(SPEC.format(block=""))
     assert fitted.params == pytest.approx({"c": 1, "a": 2, "b": -1})
     assert "dropped after all" in fitted.err
+
+
+def test_rounding_in_a_covariance_does_not_change_the_draws():
+    """As between two processors."""
+    for blur in (1e-14, -1e-14):
+        estimate = Estimate(np.zeros(2), np.array([[4, blur], [blur, 9]]), np.full(2, np.inf))
+        wanted = [2, 3] * np.random.default_rng(0).standard_normal(2)
+        assert _drawn(estimate, np.random.default_rng(0)) == pytest.approx(wanted)

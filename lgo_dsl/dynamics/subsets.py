@@ -108,7 +108,7 @@ class Subsets:
         gains = np.where(free > INDEPENDENT**2, products[0] ** 2 / free.clip(1e-300), 0)
         lengths = self._misfit(whole.residual @ whole.residual - gains) + self._prices[among]
         chosen, terms = dict[RateTerm, int](), self._library.terms
-        order = among[np.argsort(lengths)]
+        order = among[np.argsort(lengths, kind="stable")]
         for is_plain, most in ((True, ADDED), (False, ADDED_INNER)):
             most += len(chosen)
             for index in order[self._is_plain[order] == is_plain]:

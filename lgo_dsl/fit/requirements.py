@@ -162,7 +162,7 @@ class Constraint:
         margins = self.margins(probes, eta)[0]
         broken = np.flatnonzero(self.is_broken(margins))
         sizes = np.nan_to_num(np.abs(margins[broken]), nan=np.inf)
-        return probes.take(broken[np.argsort(-sizes)]) if len(broken) else None
+        return probes.take(broken[np.argsort(-sizes, kind="stable")]) if len(broken) else None
 
     def _doubtful(self, lowered: Expression, boxes: Columns) -> NDArray[np.intp]:
         """The boxes that interval arithmetic cannot clear, the most doubtful first."""

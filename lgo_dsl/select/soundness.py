@@ -75,7 +75,7 @@ def runs_away(expression: Expression, problem: Problem) -> bool:
     rows = {name: problem.columns[name] for name in names_in(expression)}
     reach = RUNAWAY * np.ptp(problem.target)
     for name in (each for each in rows if each in problem.units):
-        order = np.argsort(values := rows[name])
+        order = np.argsort(values := rows[name], kind="stable")
         low, inner_low, inner_high, high = values[
             order[np.r_[0, NEAREST, -1 - NEAREST, -1].clip(-len(order), len(order) - 1)]
         ]

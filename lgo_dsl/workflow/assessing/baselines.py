@@ -148,7 +148,7 @@ def _points(train: Dataset, inputs: Sequence[str], seed: int) -> Predictor:
     forest = RandomForestRegressor(max_features="sqrt", min_samples_leaf=5, random_state=seed)
     forest.fit(np.hstack(blocks), train.target, train.weights)
     owners = np.repeat(np.arange(len(inputs)), [block.shape[1] for block in blocks])
-    order = np.argsort(-np.bincount(owners, forest.feature_importances_))
+    order = np.argsort(-np.bincount(owners, forest.feature_importances_), kind="stable")
     ranked = [inputs[index] for index in order[:MAX_SCORED]]
     inner, validation = train.split(0.2, seed)
     merits = [

@@ -68,10 +68,8 @@ def _drawn(estimate: Estimate, random: np.random.Generator) -> Floats:
     covariance = np.nan_to_num(estimate.covariance)
     errors = np.sqrt(covariance.diagonal()) + 1e-300
     sizes, axes = np.linalg.eigh(covariance / errors / errors[:, None])
-    return np.asarray(
-        estimate.point
-        + errors * (axes @ (np.sqrt(sizes.clip(0)) * random.standard_normal(len(sizes))))
-    )
+    root = axes * np.sqrt(sizes.clip(0)) @ axes.T  # Symmetric, as rounding can flip an axis.
+    return np.asarray(estimate.point + errors * (root @ random.standard_normal(len(sizes))))
 
 
 def refit_of(system: System, cohort: Cohort, rows: Dataset) -> Refit:
