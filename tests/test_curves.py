@@ -6,8 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from problems import problem_of, x
 from scipy.optimize import curve_fit
 from scipy.special import expit
+
+from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.compute import compute
+from lgo_dsl.expression.tree import Number, Role
+from lgo_dsl.fit.adjusting import Adjustable
+from lgo_dsl.fit.canonical import canonical
+from lgo_dsl.fit.system import parameterised
 
 NIST = Path(__file__).parent.parent / "benchmarks" / "nist.py"
 
@@ -48,6 +56,22 @@ def test_a_wave_in_unix_time_is_found(user):
     y = 2 * np.sin(0.7 * seconds) + noise(0.1, 60)
     fitted = fit(user, {"t": 1.7e9 + seconds, "y": y}, "a * sin(w*t + p)", "a, w, p")
     assert values(fitted, "a w") == pytest.approx([2, 0.7], rel=0.02)
+
+
+@pytest.mark.parametrize("first", [0, 1.7e9, 6e10, 1.7e12])
+@pytest.mark.parametrize("wave", [op.SIN, op.COS])
+def test_a_wave_that_is_found_backwards_is_turned_round(first, wave):
+    columns = {"x": first + np.arange(60.0)}
+    a, w, p = (Number(value, role=Role.REAL) for value in (2.0, -0.7, 0.7 * first + 1))
+    backwards = op.MULTIPLY(a, wave(op.ADD(op.MULTIPLY(w, x), p)))
+    problem = problem_of(columns, compute(backwards, columns))
+    adjustable = Adjustable.of(system := parameterised(backwards, problem.units), problem)
+    adjustable.start = np.nan * system.point
+    point = canonical(adjustable, system.point)
+    assert point[:2] == pytest.approx([2, 0.7])
+    assert adjustable.values(point) == pytest.approx(
+        problem.family.target, abs=1e-9 + 2e-15 * first
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.terms import signed_terms
 from lgo_dsl.expression.tree import Role
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.adjusting import Adjustable
@@ -18,6 +19,7 @@ from lgo_dsl.fit.structure import components_of, shifts_in
 from lgo_dsl.fit.waves import phases_of
 
 SAME = 1e-13  # of the curve's variance
+ROUNDING = 8 * np.finfo(float).eps  # of a number, after the few operations of a move
 
 
 @np.errstate(all="ignore")
@@ -28,7 +30,8 @@ def canonical(adjustable: Adjustable, point: Floats) -> Floats:
     curve, values = adjustable.curve, adjustable.values(point)
     own = Gaussian(values, np.ones(len(values)))
     copier = Adjustable(adjustable.system, curve.expression, curve.columns, own)
-    slack, forms = SAME * own.null_deviance + own.rounding_error, _Forms(adjustable)
+    slack = SAME * own.null_deviance + own.rounding_error + _rounding_of_numbers(adjustable, point)
+    forms = _Forms(adjustable)
     while True:
         moved = np.array([forms.wrapped(each) for each in forms.moves(point)])
         low, high = adjustable.limits
@@ -38,6 +41,12 @@ def canonical(adjustable: Adjustable, point: Floats) -> Floats:
         if best is point:
             return point
         point = best
+
+
+def _rounding_of_numbers(adjustable: Adjustable, point: Floats) -> float:
+    """What their last digits can change, which is much where they cancel, as in Unix time."""
+    shifts = (ROUNDING * point[:, None] * adjustable.slopes(point, x) for x in adjustable.tiles())
+    return sum(float(np.sum(each**2, where=np.isfinite(each))) for each in shifts)
 
 
 class _Forms:
@@ -51,7 +60,8 @@ class _Forms:
         self._phases = {names.index(name): x for name, x in phases_of(adjustable.curve).items()}
         components = components_of(lowered, adjustable.nonlinear)
         groups = [[*map(names.index, each)] for each in components]
-        together = groups or [np.flatnonzero(self._nonlinear).tolist()]
+        is_one_term = len(list(signed_terms(lowered))) == 1
+        together = groups + [np.flatnonzero(self._nonlinear).tolist()] * (is_one_term or not groups)
         self._flips = sorted(
             {c for each in together for n in (1, 2) for c in combinations(each, n)}
         )
