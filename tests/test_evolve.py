@@ -1,5 +1,6 @@
 """Evolution, and `auto` over every search."""
 
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -7,12 +8,15 @@ import pytest
 from problems import OPERATORS, noisy, problem_of, uniform, x
 
 from lgo_dsl.expression import elementary as op
+from lgo_dsl.expression.compute import compute
 from lgo_dsl.expression.dimensions import unit_of
-from lgo_dsl.expression.tree import Number, names_in
+from lgo_dsl.expression.tree import Call, Number, names_in, walk
 from lgo_dsl.search import auto
 from lgo_dsl.search.evolve.breeding import Variation
+from lgo_dsl.search.evolve.fitting import Fitter
 from lgo_dsl.search.evolve.genes import Alphabet
 from lgo_dsl.search.evolve.grammar import Grammar
+from lgo_dsl.search.evolve.pruning import pruned
 from lgo_dsl.search.finding import find
 from lgo_dsl.search.scaling import Scaling
 from lgo_dsl.select.criterion import choose
@@ -38,6 +42,27 @@ def test_a_gate_is_bred_and_audited(user):
     fitted = evolved(user, "z + 2 * lgo_hard(x, 5, 2.2)", keys, "use lgo\n" + HEAD)
     (gate,) = fitted.equation["gates"]
     assert (gate["threshold"], gate["width"]) == pytest.approx((2.2, 4 / 5), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("padded", "kept"),
+    [
+        (op.EXP(op.MULTIPLY(x, op.ADD(Number(0.5), op.MULTIPLY(Number(1e-9), x)))), (op.EXP,)),
+        (op.SIN(op.MULTIPLY(Number(1e-5), op.EXP(op.MULTIPLY(Number(0.5), x)))), (op.EXP,)),
+        (op.SIN(op.EXP(op.MULTIPLY(Number(0.5), x))), (op.SIN, op.EXP)),
+    ],
+)
+def test_only_calls_that_explain_nothing_are_pruned(padded, kept):
+    columns = uniform("x")
+    problem = problem_of(columns, compute(padded, columns))
+    alphabet = Alphabet([*OPERATORS, op.SIN], scaling := Scaling(problem))
+    fitter = Fitter(alphabet, np.arange(problem.rows), np.float64)
+    grammar = Grammar(alphabet, False, Random(0))
+    term = grammar.term(alphabet.tree(scaling.to_scaled(padded)))
+    shorter = pruned(fitter.fit([term], True, 0, 0), fitter, grammar)
+    calls = [each for each in walk(alphabet.expression(*shorter.terms)) if isinstance(each, Call)]
+    assert Counter(each.operator for each in calls) == Counter([*kept, op.MULTIPLY])
+    assert shorter.unexplained < 1e-11
 
 
 def test_eml_is_an_ordinary_operator(user):

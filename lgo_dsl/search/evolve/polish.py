@@ -12,20 +12,22 @@ from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.snapping import snapped
 from lgo_dsl.search.evolve.fitting import FittedSum, Fitter
 from lgo_dsl.search.evolve.front import Front, written
-from lgo_dsl.search.evolve.genes import Alphabet
+from lgo_dsl.search.evolve.grammar import Grammar
+from lgo_dsl.search.evolve.pruning import pruned
 
 POLISHED_ROWS = 16_384
 FINALISTS = 3  # models fitted to the last digit; the rest of the front takes a few steps
 
 
-def polished(front: Front, alphabet: Alphabet, problem: Problem) -> list[Expression]:
+def polished(front: Front, grammar: Grammar, problem: Problem) -> list[Expression]:
+    alphabet = grammar.alphabet
     rows = np.random.default_rng(problem.seed).permutation(problem.rows)[:POLISHED_ROWS]
     some = problem.take(rows)
     fitter, found = Fitter(alphabet, rows, np.float64), []
     for rank, model in enumerate(front.models):
         finalist = rank < (1 if problem.out_of_time else FINALISTS)
         steps = 40 if finalist else 0 if problem.out_of_time else 2
-        for fitted in _refitted(model, fitter, steps, finalist):
+        for fitted in _refitted(model, fitter, grammar, steps, finalist):
             # A refit can walk into a pole, and then the numbers of the search are kept.
             usable = isfinite(fitted.unexplained) and front.is_sound(fitted, fitter)
             expression = alphabet.scaling.to_user(written(fitted if usable else model, alphabet))
@@ -34,11 +36,16 @@ def polished(front: Front, alphabet: Alphabet, problem: Problem) -> list[Express
     return found
 
 
-def _refitted(model: FittedSum, fitter: Fitter, steps: int, finalist: bool) -> Iterator[FittedSum]:
+def _refitted(
+    model: FittedSum, fitter: Fitter, grammar: Grammar, steps: int, finalist: bool
+) -> Iterator[FittedSum]:
     if not model.terms:
         yield fitter.solve((), fitter.ones)
         return
-    yield (fitted := fitter.fit(model.terms, model.has_intercept, steps, 1e-6))
+    fitted = fitter.fit(model.terms, model.has_intercept, steps, 1e-6)
+    if finalist and (shorter := pruned(fitted, fitter, grammar)) is not fitted:
+        fitted = fitter.fit(shorter.terms, model.has_intercept, steps, 1e-6)
+    yield fitted
     if finalist and model.has_intercept:
         bare = fitter.fit(fitted.terms, False, steps // 4, 1e-6)
         if bare.unexplained < 2 * fitted.unexplained + 1e-18:

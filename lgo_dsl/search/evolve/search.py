@@ -45,7 +45,7 @@ def search_evolve(problem: Problem, earlier: Sequence[Expression] = ()) -> list[
     with np.errstate(all="ignore"):
         evolution = Evolution(problem, earlier)
         evolution.run()
-        return polished(evolution.front, evolution.alphabet, problem)
+        return polished(evolution.front, evolution.grammar, problem)
 
 
 class Evolution:
@@ -53,8 +53,8 @@ class Evolution:
         self._problem, self._random = problem, Random(problem.seed)
         scaling = Scaling(problem, [piece for seed in seeds for piece in _pieces(seed, problem)])
         self.alphabet = Alphabet(problem.operators, scaling)
-        self._grammar = Grammar(self.alphabet, problem.dimensionless, self._random)
-        self._variation = Variation(self._grammar, self._random)
+        self.grammar = Grammar(self.alphabet, problem.dimensionless, self._random)
+        self._variation = Variation(self.grammar, self._random)
         rows = np.random.default_rng(problem.seed).permutation(problem.rows)[:SEARCHED_ROWS]
         self._fitter = Fitter(self.alphabet, rows, np.float32)
         self.front = Front(self.alphabet, problem, self._fitter)
@@ -107,7 +107,7 @@ class Evolution:
         terms = []
         for _, term in signed_terms(self.alphabet.scaling.to_scaled(seed)):
             with suppress(KeyError, Unmendable):
-                terms.append(self._grammar.term(self.alphabet.tree(term)))
+                terms.append(self.grammar.term(self.alphabet.tree(term)))
         if terms:
             self._donors += terms
             self._settle(terms)
@@ -224,7 +224,7 @@ class Evolution:
         if type(term[1]) is int and term[1] in self.alphabet.leaves and len(term) == 3:
             return [term]
         try:
-            halves = [self._grammar.term(half) for half in (term[1:middle], term[middle:])]
+            halves = [self.grammar.term(half) for half in (term[1:middle], term[middle:])]
         except Unmendable:
             return [term]
         return [part for half in halves for part in self._split(half)]
