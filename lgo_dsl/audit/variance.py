@@ -7,8 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from lgo_dsl.audit.cohort import Cohort
-from lgo_dsl.expression.compute import Floats
-from lgo_dsl.fit.adjusting import TILE
+from lgo_dsl.expression.compute import TILE, Floats
 from lgo_dsl.fit.information import Information
 
 PLAINLY = 0.005  # the chance that even noise is taken for uneven

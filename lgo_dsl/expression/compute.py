@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 # A category's column holds text, with "" where it is missing; any other holds floats, with NaN.
 Columns = Mapping[str, NDArray[Any]]
 Library = Literal["numpy", "jax", "sympy"]
-TILE = 65_536  # rows, whose intermediate values then stay in the cache
+TILE = 50_000  # rows whose intermediate values and slopes are in memory at once
 
 
 def apply(operator: Operator, arguments: list[Any], library: Library) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lgo_dsl.expression.compute import Columns, Floats
+from lgo_dsl.expression.compute import TILE, Columns, Floats
 from lgo_dsl.expression.lowering import lower
 from lgo_dsl.expression.tree import Expression
 from lgo_dsl.families.family import Family
@@ -18,7 +18,6 @@ from lgo_dsl.fit.projection import Projection
 from lgo_dsl.fit.structure import linear_names
 from lgo_dsl.fit.system import System
 
-TILE = 50_000  # rows whose slopes are in memory at once
 ROUGH = 1e-5  # the tolerance of a projection that is not exact
 BATCH = 16_384  # values of one node, over points and rows, which then stay in the cache
 

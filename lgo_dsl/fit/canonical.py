@@ -60,8 +60,9 @@ class _Forms:
         self._phases = {names.index(name): x for name, x in phases_of(adjustable.curve).items()}
         components = components_of(lowered, adjustable.nonlinear)
         groups = [[*map(names.index, each)] for each in components]
-        is_one_term = len(list(signed_terms(lowered))) == 1
-        together = groups + [np.flatnonzero(self._nonlinear).tolist()] * (is_one_term or not groups)
+        together = list(groups)
+        if not groups or len(signed_terms(lowered)) == 1:  # A lone term is in no sum.
+            together.append(np.flatnonzero(self._nonlinear).tolist())
         self._flips = sorted(
             {c for each in together for n in (1, 2) for c in combinations(each, n)}
         )

@@ -166,7 +166,7 @@ class Variation:
         head, random = subtree[0], self._random
         spread = 1.0
         if type(head) is int and head < len(self._roles) and self._roles[head][0] is Role.FEAT:
-            first = subtree[1 : self._alphabet.end(subtree, 1)]
+            first = next(self._alphabet.arguments(subtree))
             spread = self._locate(first)[1] if Role.THR in self._roles[head] else spread
 
         def moved(gene: float) -> float:

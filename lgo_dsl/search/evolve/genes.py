@@ -4,7 +4,7 @@ An int is a code: an operator's, or past those a leaf's. A float is a number to 
 is its type: a plain float stands where any expression may, the others as learned arguments.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import count
 
@@ -107,6 +107,13 @@ class Alphabet:
             wanted += arity[gene] - 1 if type(gene) is int else -1
             start += 1
         return start
+
+    def arguments(self, tree: Tree) -> Iterator[Tree]:
+        """Of the call at its root."""
+        end = 1
+        for _ in range(self.arity[int(tree[0])]):
+            start, end = end, self.end(tree, end)
+            yield tree[start:end]
 
     def expression(self, tree: Tree, leaves: Sequence[Expression] | None = None) -> Expression:
         """A scaled expression, over the scaling's variables unless other leaves are given."""

@@ -41,14 +41,11 @@ def _less_one_call(term: Tree, fitter: Fitter, grammar: Grammar) -> Iterator[Tre
     for start, gene in enumerate(term):
         if type(gene) is not int or gene in alphabet.leaves:
             continue
-        end, first = alphabet.end(term, start), start + 1
-        mean = float(np.mean(compute(alphabet.scaled(term[start:end]), fitter.columns)))
-        replacements: list[Tree] = [(mean,)]
-        while first < end:
-            last = alphabet.end(term, first)
-            replacements += [term[first:last]] if type(term[first]) is int else []
-            first = last
-        for replacement in replacements:
+        end = alphabet.end(term, start)
+        call = term[start:end]
+        mean = float(np.mean(compute(alphabet.scaled(call), fitter.columns)))
+        varying = [each for each in alphabet.arguments(call) if type(each[0]) is int]
+        for replacement in [(mean,), *varying]:
             with suppress(Unmendable):
                 tree = grammar.term(term[:start] + replacement + term[end:])
                 if alphabet.size(tree) < alphabet.size(term):

@@ -220,11 +220,10 @@ class Evolution:
             op.SUBTRACT,
         ):
             return [term]
-        middle = self.alphabet.end(term, 1)
         if type(term[1]) is int and term[1] in self.alphabet.leaves and len(term) == 3:
             return [term]
         try:
-            halves = [self.grammar.term(half) for half in (term[1:middle], term[middle:])]
+            halves = [self.grammar.term(half) for half in self.alphabet.arguments(term)]
         except Unmendable:
             return [term]
         return [part for half in halves for part in self._split(half)]
