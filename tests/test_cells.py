@@ -49,6 +49,7 @@ def test_dates_count_from_the_earliest(user, form, clock):
         (["03.01.2020", "01.02.2020"], "input *", [0, 29]),
         (["1A", "2A", "3A"], "input *", ["1A", "2A", "3A"]),
         (["<=20", "20-50", ">50"] * 3, "input *", ["<=20", "20-50", ">50"] * 3),
+        (["<6m", ">6m"] * 3, "input *", ["<6m", ">6m"] * 3),
     ],
 )
 def test_what_cells_mean(user, cells, declaration, expected):

@@ -61,6 +61,8 @@ def test_noise_for_each_patient_is_not_learned_and_the_summary_says_why(user):
         {"colour": np.array([name.replace(" ", "").lower() for name in NAMES])[OWNERS]},
         {"subject": np.array(["maths", "art", "music"])[OWNERS % 3]},
         {"setting": OWNERS},
+        {"PID": OWNERS % 7},
+        {"student": OWNERS % 2},
     ],
 )
 def test_a_site_or_a_day_is_an_input_and_no_subject(user, column):

@@ -82,6 +82,8 @@ def remaining_columns(
 def _unit_in(cells: Counter[str]) -> Unit | None:
     """The commonest unit of cells such as 12 mg, if most have one and all are of one kind."""
     parts = {cell: split_number(cell) for cell in cells}
+    if all(each[1].limit for each in parts.values() if each):
+        return None  # Bands such as <6 m and >6 m, with no measurement among them.
     written = Counter[str]()
     for cell, each in parts.items():
         written[each[1].unit if each else ""] += cells[cell]
