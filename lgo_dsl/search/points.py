@@ -23,7 +23,6 @@ from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.projection import reference_about
 from lgo_dsl.search.sums import search_sums
 from lgo_dsl.select.criterion import choose
-from lgo_dsl.select.reference import Reference
 from lgo_dsl.units.unit import ONE
 
 CUTS, MOST_LABELS = 24, 30  # tried of each input
@@ -43,9 +42,14 @@ def search_points(problem: Problem, max_terms: int) -> Found:
     pilot = choose(search_linear(problem), problem)
     problem = replace(problem, family=problem.family.refitted(problem.predict(pilot)))
     reference = reference_about(choose(search_sums(problem), problem), problem)
-    family = reference.family if reference else problem.family
-    price = WORTH_A_CONDITION if reference else math.log(family.count)
-    cards = _Cards(problem, _tempered(reference) if reference else family, family)
+    if reference:
+        eta, price = reference.eta[: problem.rows], WORTH_A_CONDITION
+        # Where nearly all risks are 0 or 1, the few others would choose every condition.
+        tempered = eta / max(eta.std() / WIDEST_SPREAD, 1)
+        cards = _Cards(problem, *map(problem.family.expecting, (tempered, eta)))
+    else:
+        cards = _Cards(problem, problem.family, problem.family)
+        price = math.log(problem.family.count)
     path = cards.best_of_each_size(max_terms)
     if not path:
         return Found(Number(problem.family.baseline, role=Role.REAL))
@@ -54,12 +58,6 @@ def search_points(problem: Problem, max_terms: int) -> Found:
         key=lambda c: cards.fit(c).deviance + price * len(c),
     )
     return Found(cards.written(best), tuple(map(cards.written, path)), shrunken=bool(reference))
-
-
-def _tempered(reference: Reference) -> Family:
-    """Where nearly all risks are 0 or 1, the few others would choose every condition."""
-    spread = reference.eta.std()
-    return reference.family.expecting(reference.eta / max(spread / WIDEST_SPREAD, 1))
 
 
 class _Cards:

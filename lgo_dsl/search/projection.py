@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lgo_dsl.expression import elementary as op
-from lgo_dsl.expression.tree import Expression, Role, has_levels, learned_in, operators_in
+from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.tree import Expression, Role, has_levels, learned_in, names_in, operators_in
 from lgo_dsl.fit.constrained import meets_requirements
 from lgo_dsl.fit.problem import Found, Problem
 from lgo_dsl.fit.refit import slopes_of
@@ -19,13 +20,16 @@ from lgo_dsl.select.noise import refitted
 from lgo_dsl.select.reference import Leader, Reference, has_use_for_reference, reference_for
 
 SEARCH_FREEDOM = 2.0  # the degrees of freedom of each nat that names a form in doubt
+PICKED = 0.5  # the least doubt, where a few inputs were picked from many
+SURE = 0.5  # a doubt below which numbers are not shrunken
 CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
 # To be delivered for the best equation, or with shrunken numbers, another must gain this much in
 # chi-squared, and this share of the null deviance besides.
 LEAST_GAIN, LEAST_SHARE = 0.5, 0.001
-# Smoothers only blur an equation that leaves so little of the null deviance: on few rows; on any.
-RULE_LIKE = 0.15  # the same, under a link
-FEW_ROWS, LAW_LIKE, PRECISE = 100, 0.05, 0.005
+# Smoothers only blur an equation that leaves so little of the null deviance; or a rule, by a link.
+PRECISE, RULE_LIKE = 0.005, 0.15
+# One that leaves no more than a law would stays unless it is clearly beaten; others must beat them.
+LAW_LIKE, CLEAR_LEAD = 0.05, 4.0
 
 
 def projected(best: Expression, others: list[Expression], problem: Problem) -> Found:
@@ -36,15 +40,19 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     shapes = [
         each for each in problem.shape_operators if each != op.SIN or each in operators_in(best)
     ]
-    shrunken = projections(replace(problem, shape_operators=tuple(shapes)), reference)
-    shrunken = conformed(shrunken, replace(problem, family=reference.family))
+    aimed = replace(reference.problem, shape_operators=tuple(shapes))
+    shrunken = projections(problem, replace(reference, problem=aimed))
+    shrunken = conformed(shrunken, reference.problem)
     nearest = choose([best, *others, *shrunken], problem, reference)
     if _is_better_rule(best, form := refitted(nearest, problem), problem):
         return Found(best, tuple(front_of(others, problem)))
     plain = choose([best, form], problem, reference)
-    margin = LEAST_GAIN + LEAST_SHARE * reference.family.null_deviance / reference.dispersion
+    margin = (
+        LEAST_GAIN + LEAST_SHARE * reference.problem.family.null_deviance / reference.dispersion
+    )
     margins = {nearest: margin + LEAST_GAIN, plain: margin, best: 0.0}
-    if problem.kept:  # Whoever keeps an input wants its effect unshrunk.
+    # Whoever keeps an input wants its effect unshrunk, and sure numbers gain nothing by it.
+    if problem.kept or (plain == form and _leverages_and_doubt(form, problem)[1] < SURE):
         margins = {plain: margin, best: 0.0}
     chosen = min(margins, key=lambda each: expected_loss(each, problem, reference) + margins[each])
     # The front holds fits to the rows, so that only the delivered equation is ever shrunken.
@@ -75,16 +83,23 @@ def reference_about(best: Expression, problem: Problem) -> Reference | None:
     if problem.family.link:  # A few rows are easily parted by a plane, but not by a rule.
         if left < RULE_LIKE and _has_cut(best):
             return None
-    elif left < (LAW_LIKE if problem.rows < FEW_ROWS else PRECISE):
+    elif left < PRECISE:
         return None
-    family, eta = problem.family, problem.predict(best)
-    rows = np.nan_to_num(slopes_of(best, problem) * np.sqrt(family.working(eta).weights))
+    leverages, doubt = _leverages_and_doubt(best, problem)
+    # Choosing a form fits noise too, but only as far as its numbers are in doubt.
+    doubt = max(doubt, PICKED * (1 - len(names_in(best)) / len(problem.columns)))
+    freedom = SEARCH_FREEDOM * complexity(best, problem).nats * doubt
+    lead = -CLEAR_LEAD if left < LAW_LIKE else CLEAR_LEAD
+    return reference_for(problem, Leader(best, leverages + freedom / problem.rows, lead))
+
+
+def _leverages_and_doubt(equation: Expression, problem: Problem) -> tuple[Floats, float]:
+    """Each row's leverage, and how far the numbers are in doubt on average, from 0 to 1."""
+    family, eta = problem.family, problem.predict(equation)
+    rows = np.nan_to_num(slopes_of(equation, problem) * np.sqrt(family.working(eta).weights))
     lengths = np.linalg.norm(rows, axis=1) + 1e-300
     inverse = np.linalg.pinv(rows / lengths[:, None])
-    leverages = np.einsum("ij,ji->i", inverse, rows / lengths[:, None])
-    # Choosing a form fits noise too, but only as far as its numbers are in doubt.
     variances = family.dispersion(family.deviance(eta)) * (inverse**2).sum(axis=0)
-    squares = (parameterised(best, problem.units).point * lengths) ** 2
+    squares = (parameterised(equation, problem.units).point * lengths) ** 2
     doubts = [min(CLEAR * v / s, 1) for v, s in zip(variances, squares, strict=True) if s > 1e-200]
-    freedom = SEARCH_FREEDOM * complexity(best, problem).nats * np.mean(doubts or [0])
-    return reference_for(problem, Leader(eta, leverages + freedom / problem.rows))
+    return np.einsum("ij,ji->i", inverse, rows / lengths[:, None]), float(np.mean(doubts or [0]))

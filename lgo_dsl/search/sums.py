@@ -14,6 +14,7 @@ from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.gates.prices import SOLVED
 from lgo_dsl.search.gates.search import gates_apply, lone_curves, project, search_gates
+from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.working import working_problem
 from lgo_dsl.select.criterion import null_loss
 from lgo_dsl.select.noise import refitted
@@ -45,11 +46,11 @@ def projections(problem: Problem, reference: Reference) -> list[Expression]:
     """The sums and products that come nearest to the reference for their size."""
     if not gates_apply(problem):
         return []
-    aimed = replace(problem, family=reference.family)
-    found = project(aimed, reference)
+    aimed = reference.problem
+    is_direct = aimed.family.link or aimed.family.is_least_squares
+    found = [*project(reference), *search_linear(aimed)] if is_direct else []
     if _has_factors(problem):
-        logs = _in_logs(aimed)
-        on_logs = project(logs, replace(reference, family=logs.family))
+        on_logs = project(replace(reference, problem=_in_logs(aimed)))
         found += _refitted([_as_product(each, problem) for each in on_logs], aimed)
     return found
 

@@ -36,6 +36,7 @@ class Complexity:
     numbers: int
     nodes: int
     intricate: int  # the nodes of terms that are neither linear nor made of conditions
+    subset: float = 0.0  # the nats that say which inputs have a linear term
 
     @property
     def excess(self) -> int:
@@ -66,8 +67,8 @@ def complexity(expression: Expression, problem: Problem) -> Complexity:
                 nats, numbers = nats + cost.nats + OPERATOR_NATS, numbers + cost.numbers
                 intricate += cost.intricate
     available = max(_count_inputs(problem), len(linear)) if linear else 0
-    subset = math.log(math.comb(available, len(linear)))
-    return Complexity(nats + subset + 0.1 * len(linear), numbers, size(expression), intricate)
+    subset = math.log(math.comb(available, len(linear))) + 0.1 * len(linear)
+    return Complexity(nats + subset, numbers, size(expression), intricate, subset)
 
 
 def _with_tables(expression: Expression, tables: set[PerLevel], problem: Problem) -> Complexity:

@@ -37,6 +37,7 @@ PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
 NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.02, 0.00025, 7.0, 0.3
 LONG_PRICE = 0.002  # for each row, of an intricate node beyond the readable
+CROWDING, FEW_ROWS = 0.25, 100
 
 
 def description_length(expression: Expression, problem: Problem) -> float:
@@ -87,14 +88,25 @@ def node_price(count: float) -> float:
     return NODE_PRICE + NODE_SHARE * count
 
 
+def form_factor(count: float) -> float:
+    """Among few rows a cut or a curve is dearer: new rows often lie past those that shaped it."""
+    return 1 + FEW_ROWS / count
+
+
+def crowding_price(numbers: int, count: float) -> float:
+    """It grows as the numbers near the rows in count, as the correction of AIC does."""
+    return CROWDING * numbers * (numbers - 1) / max(count - numbers - 2, 0.1)
+
+
 def expected_loss(expression: Expression, problem: Problem, reference: Reference) -> float:
     """On as many new rows, in chi-squared, beyond the reference's own, and with the price."""
     cuts = {each.value for each in learned_in(expression) if each.role is Role.THR}
-    price = node_price(problem.family.count) * size(expression) + CUT_PRICE * len(cuts)
     cost, count = complexity(expression, problem), problem.family.count
-    price += NAT_PRICE * cost.nats + LONG_PRICE * count * cost.excess
+    form = CUT_PRICE * len(cuts) + NAT_PRICE * (cost.nats - cost.subset)
+    price = node_price(count) * size(expression) + crowding_price(cost.numbers, count)
+    price += form_factor(count) * form + NAT_PRICE * cost.subset + LONG_PRICE * count * cost.excess
     reading = CANCELLING_NATS * cancellation(expression, problem)
-    return reference.chi_squared(problem.predict(expression)) + price + reading
+    return reference.chi_squared(expression) + price + reading
 
 
 def choose(

@@ -11,71 +11,91 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.tree import Expression
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.select.neighbours import with_drawn_rows
 from lgo_dsl.select.smoothers import Smoothed, additive_models, forest
 
-FEWEST_ROWS = 50  # Fewer cannot tell the members' weights.
+FEWEST_ROWS = 15
 MOST_ROWS = 10_000  # More choose a form well enough by themselves.
-EQUAL_SHARES = 3.0  # the precision of the prior on each weight
-DECADES = 100  # A target of so wide a range is ruled by one law, which smoothers only blur.
-LEADS = 0.85  # the weight from which the best equation needs no help
+# The precisions of the priors on each weight and on their sum; the ridge's shares in the first.
+EACH_WEIGHT, ALL_WEIGHTS, RIDGE_SHARES = 20.0, 200.0, 3.0
+DECADES = 100  # Over so wide a range, absolute errors are those of a few rows.
+OVERSHOOT = 0.25  # of the target's range, by which the leader may pass it
 
 
 @dataclass(frozen=True)
 class Reference:
-    family: Family  # whose target is the reference's mean on each row
+    problem: Problem  # on real and drawn rows, with the reference's mean as its target
     eta: Floats
     dispersion: float  # of the real rows about it, held out
 
-    def chi_squared(self, eta: Floats) -> float:
-        """How much worse these values should predict as many new rows."""
-        return (self.family.deviance(eta) - self.family.deviance(self.eta)) / self.dispersion
+    def chi_squared(self, expression: Expression) -> float:
+        """How much worse it should predict as many new rows as there are real ones."""
+        family, eta = self.problem.family, self.problem.predict(expression)
+        return (family.deviance(eta) - family.deviance(self.eta)) / self.dispersion
 
 
 class Leader(NamedTuple):
     """The best equation so far."""
 
-    eta: Floats
+    equation: Expression
     leverages: Floats  # with a share of the degrees of freedom that finding its form took
+    lead: float  # the chi-squared by which it must beat the other members, to need no help
 
 
 def has_use_for_reference(problem: Problem) -> bool:
     """Leaving out a row tells little where rows are worth less than one, as within groups."""
     enough = problem.rows >= FEWEST_ROWS and problem.family.count >= 0.8 * problem.rows
-    low, high = np.quantile(np.abs(problem.target), (0.05, 0.95))
-    spans_decades = not problem.family.is_least_squares and 0 < DECADES * low < high
     is_of_the_mean = not problem.family.is_loss  # as the reference's members are
-    return is_of_the_mean and enough and not spans_decades and problem.family.count <= MOST_ROWS
+    return is_of_the_mean and enough and problem.family.count <= MOST_ROWS
 
 
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     """None where the leader is the best prediction."""
-    family = problem.family
+    family, real = problem.family, slice(problem.rows)
     is_relative = not family.link and not family.is_least_squares
-    if is_relative:  # A prediction is scored by its absolute errors.
-        family = Gaussian(family.target, family.weights)
-    problem = replace(problem, family=family)
-    own = Smoothed.of(family, leader.eta, leader.leverages)
-    members = [own, *additive_models(problem), forest(problem)]
-    shift, weights = _stack(family, np.array([each.held_out for each in members]))
-    if weights[0] >= LEADS * weights.sum():
+    low, high = np.quantile(family.target, (0.05, 0.95))
+    in_logs = is_relative and 0 < DECADES * low < high
+    drawn = with_drawn_rows(problem)
+    posed, own = drawn.family, drawn.predict(leader.equation)
+    if is_relative:  # A prediction is scored by its absolute errors, unless it spans decades.
+        scale = np.log if in_logs else np.asarray
+        family, own = Gaussian(scale(family.target), family.weights), scale(own)
+        drawn = replace(drawn, family=Gaussian(scale(posed.target), posed.weights))
+    own = _within(np.nan_to_num(own, nan=family.baseline), family, OVERSHOOT)
+    members = [Smoothed.of(family, own, leader.leverages)]
+    members += [*additive_models(family, drawn), forest(family, drawn)]
+    fitted, held_out = map(np.array, zip(*members, strict=True))
+    shares = np.r_[1, RIDGE_SHARES, np.ones(len(members) - 2)]
+    shift, weights = _stack(family, held_out[1:], shares[1:])
+    rivals = family.deviance(shift + weights @ held_out[1:])
+    if family.chi_squared(rivals, family.deviance(held_out[0])) > leader.lead:
         return None
-    eta, held_out = (shift + weights @ np.array(each) for each in zip(*members, strict=True))
-    if not family.link:
-        eta = eta.clip(family.target.min(), family.target.max())
+    shift, weights = _stack(family, held_out, shares)
+    eta, held_out = _within(shift + weights @ fitted, family, 0), shift + weights @ held_out
     dispersion = family.dispersion(family.deviance(held_out))
-    if is_relative:  # The largest rows have the most say in a fit, and the most noise.
-        dispersion = float(
-            np.average((family.target - held_out) ** 2, weights=family.weights * np.abs(eta))
-        )
-    return Reference(family.expecting(eta), eta, dispersion)
+    if in_logs:
+        eta, drawn = np.exp(eta + dispersion / 2), replace(drawn, family=posed)
+    elif is_relative:  # The largest rows have the most say in a fit, and the most noise.
+        squares = (family.target - held_out) ** 2
+        dispersion = float(np.average(squares, weights=family.weights * np.abs(eta[real])))
+    return Reference(replace(drawn, family=drawn.family.expecting(eta)), eta, dispersion)
 
 
-def _stack(family: Family, held_out: Floats) -> tuple[float, Floats]:
-    """An intercept, and weights from 0 up. A faint prior draws them toward equal shares."""
+def _within(eta: Floats, family: Family, overshoot: float) -> Floats:
+    reach = overshoot * np.ptp(family.target)
+    low, high = family.target.min(), family.target.max()
+    return eta if family.link else eta.clip(low - reach, high + reach)
+
+
+def _stack(family: Family, held_out: Floats, shares: Floats) -> tuple[float, Floats]:
+    """An intercept, and weights from 0 up. Priors draw them toward the shares, and a sum of 1."""
     count, eta = len(held_out), held_out.mean(axis=0)
+    prior = np.sqrt(EACH_WEIGHT) * np.c_[np.eye(count), shares / shares.sum()]
+    prior = np.vstack([prior, np.full(count + 1, np.sqrt(ALL_WEIGHTS))])
     for _ in range(1 if family.is_least_squares else 4):
         weights, residual = family.working(eta)
         rows = np.vstack([held_out, eta + residual])
@@ -83,7 +103,6 @@ def _stack(family: Family, held_out: Floats) -> tuple[float, Floats]:
         rows = (rows - centres[:, None]) * np.sqrt(
             weights / family.dispersion(family.deviance(eta))
         )
-        prior = np.sqrt(EQUAL_SHARES) * np.c_[np.eye(count), np.full(count, 1 / count)]
         system = np.vstack([rows.T, prior])
         shares = nnls(system[:, :-1], system[:, -1])[0]
         shift = float(centres[-1] - shares @ centres[:-1])

@@ -22,14 +22,14 @@ WIDE_RANGE = 3  # a ratio of the target's outer deciles, from which factors diff
 
 
 class Smoothed(NamedTuple):
-    fitted: Floats
-    held_out: Floats  # each row's prediction by a fit without it
+    fitted: Floats  # on the real rows, and then on any that were drawn
+    held_out: Floats  # each real row's prediction by a fit without it
 
     @staticmethod
     def of(family: Family, eta: Floats, leverages: Floats) -> "Smoothed":
         """By the usual formula for leaving one row out. No row is given all the say."""
-        leverages = np.minimum(leverages, 0.8)
-        return Smoothed(eta, eta - leverages / (1 - leverages) * family.working(eta).residual)
+        leverages, real = np.minimum(leverages, 0.8), eta[: len(leverages)]
+        return Smoothed(eta, real - leverages / (1 - leverages) * family.working(real).residual)
 
 
 def spans_a_wide_range(family: Family) -> bool:
@@ -40,19 +40,22 @@ def spans_a_wide_range(family: Family) -> bool:
     return bool(high > WIDE_RANGE * low)
 
 
-def additive_models(problem: Problem) -> Iterator[Smoothed]:
-    """A linear model with one ridge; then curves and products, each shrunk as the rows say."""
-    family, lines = problem.family, _lines(problem)
+def additive_models(family: Family, problem: Problem) -> Iterator[Smoothed]:
+    """A linear model with one ridge; then curves and products, each shrunk as the rows say.
+
+    The family has the real rows. The problem has those and then the drawn ones.
+    """
+    lines, real = _lines(problem), slice(len(family.target))
     linear, coefficients = _ridge(family, [[np.vstack(list(lines.values()))]])
     yield linear
     ends = np.cumsum([len(each) for each in lines.values()])[:-1]
     parts = dict(zip(lines, np.split(coefficients, ends), strict=True))
     waves = _waves(problem, lines)
-    residual = np.multiply(*family.working(linear.fitted))
+    residual = np.multiply(*family.working(linear.fitted[real]))
     relevance = {name: (parts[name] @ lines[name]).var() for name in lines}
-    scale = family.working(linear.fitted).weights.sum()
+    scale = family.working(linear.fitted[real]).weights.sum()
     for name, each in waves.items():
-        relevance[name] += 2 * ((each[:3] @ residual / scale) ** 2).sum()
+        relevance[name] += 2 * ((each[:3, real] @ residual / scale) ** 2).sum()
     ranked = sorted(lines, key=lambda name: -float(f"{relevance[name]:.6g}"))
     curved = [name for name in ranked if name in waves][:CURVED_INPUTS]
     count = min(20, WAVES // max(len(curved), 1))
@@ -67,18 +70,18 @@ def additive_models(problem: Problem) -> Iterator[Smoothed]:
     yield _ridge(family, kinds)[0]
     if spans_a_wide_range(family):
         logs = _ridge(Gaussian(np.log(family.target), family.weights), kinds)[0]
-        factor = family.average(family.target) / family.average(np.exp(logs.fitted))
+        factor = family.average(family.target) / family.average(np.exp(logs.fitted[real]))
         top = np.log(family.target.max())
         yield Smoothed(*(factor * np.exp(np.minimum(each, top)) for each in logs))
 
 
-def forest(problem: Problem) -> Smoothed:
+def forest(family: Family, problem: Problem) -> Smoothed:
     """Extremely randomised trees. A row's own tree would return its noise, so all is out of bag."""
     from sklearn.ensemble import ExtraTreesRegressor  # It loads slowly.
 
-    family, inputs = problem.family, np.vstack(list(_lines(problem).values())).T
+    inputs, real = np.vstack(list(_lines(problem).values())).T, len(family.target)
     ranks = scipy.stats.rankdata(inputs.round(9), axis=0)
-    baseline = family.mean(np.full(problem.rows, family.baseline))
+    baseline = problem.family.mean(np.full(problem.rows, family.baseline))
     trees = ExtraTreesRegressor(
         TREES,
         min_samples_leaf=2 + problem.rows // 2000,
@@ -87,22 +90,28 @@ def forest(problem: Problem) -> Smoothed:
         oob_score=True,
         random_state=0,
     )
+
+    def predictions(values: Floats) -> Floats:
+        held_out = trees.fit(ranks[:real], values[:real]).oob_prediction_
+        return np.r_[held_out, trees.predict(ranks[real:])] if real < problem.rows else held_out
+
+    target = problem.target
     if spans_a_wide_range(family):
-        eta = np.exp(trees.fit(ranks, np.log(family.target / baseline).round(9)).oob_prediction_)
-        return Smoothed(baseline * eta, baseline * eta)
+        eta = baseline * np.exp(predictions(np.log(target / baseline).round(9)))
+        return Smoothed(eta, eta[:real])
     if not family.link:
         scale = family.target.std()
-        eta = scale * trees.fit(ranks, (family.target / scale).round(9)).oob_prediction_
-        return Smoothed(eta, eta)
+        eta = scale * predictions((target / scale).round(9))
+        return Smoothed(eta, eta[:real])
     # A leaf's ratio is its events over what was expected. The latter is scaled to steer no split.
-    both = np.c_[family.target - baseline, 1e-4 * baseline] / baseline.mean()
-    excess, expected = trees.fit(ranks, both.round(12)).oob_prediction_.T
+    both = np.c_[target - baseline, 1e-4 * baseline] / baseline.mean()
+    excess, expected = predictions(both.round(12)).T
     ratios = 1 + 1e-4 * excess / expected
     # An offset may put a ratio's mean beyond what can be seen.
     with np.errstate(invalid="ignore"):
-        eta = family.eta(baseline * (ratios + 0.02 * (1 - ratios)))
+        eta = problem.family.eta(baseline * (ratios + 0.02 * (1 - ratios)))
     eta = np.where(np.isfinite(eta), eta, family.baseline)
-    return Smoothed(eta, eta)
+    return Smoothed(eta, eta[:real])
 
 
 def _lines(problem: Problem) -> dict[str, Floats]:
@@ -142,7 +151,8 @@ def _ridge(family: Family, kinds: list[list[Floats]]) -> tuple[Smoothed, Floats]
     blocks = [block for kind in kinds for block in kind]
     kind_of = np.repeat(np.arange(len(kinds)), list(map(len, kinds)))
     block_of = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
-    columns = np.vstack([np.ones(len(family.target)), *blocks])
+    everywhere = np.vstack([np.ones(blocks[0].shape[1]), *blocks])
+    columns = everywhere[:, : len(family.target)]
     eta = np.full(len(family.target), family.baseline)
     dispersion = family.dispersion(family.null_deviance)
     variances = np.full(len(blocks), dispersion / family.working(eta).weights.mean())
@@ -162,4 +172,4 @@ def _ridge(family: Family, kinds: list[list[Floats]]) -> tuple[Smoothed, Floats]
         dispersion = family.dispersion(family.deviance(eta), round(freedom.sum()) + 1) + 1e-300
     leverages = np.einsum("ij,ij->j", inverse @ columns, weighted)
     leverages += np.minimum(freedom, 1).sum() / 4 / len(eta)  # for estimating the variances
-    return Smoothed.of(family, eta, leverages), coefficients[1:]
+    return Smoothed.of(family, coefficients @ everywhere, leverages), coefficients[1:]

@@ -11,7 +11,7 @@ import numpy as np
 
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.search.gates.terms import LABEL, LINEAR, STEP, Factor, Term, Vocabulary, bases_of
-from lgo_dsl.select.criterion import CUT_PRICE, node_price
+from lgo_dsl.select.criterion import CUT_PRICE, crowding_price, form_factor, node_price
 from lgo_dsl.select.reference import Reference
 
 SOLVED = 1e-13  # a share of the variance below which a fit cannot be bettered
@@ -86,10 +86,11 @@ class ReaderPrices(Prices):
     def __init__(self, vocabulary: Vocabulary, reference: Reference) -> None:
         super().__init__(vocabulary)
         self._node = node_price(self._family.count)
+        self._form = form_factor(self._family.count)
         self.number, self.pairing = 2 * self._node, CUT_PRICE
         self._dispersion = 1.0
         if not self._family.link:  # The descent sees the target at a variance of 1.
-            self._dispersion = reference.dispersion / reference.family.null_deviance
+            self._dispersion = reference.dispersion / reference.problem.family.null_deviance
 
     def misfit(self, loss: Floats | float) -> Floats:
         return np.divide(loss, self._dispersion * self.strictness)
@@ -100,23 +101,25 @@ class ReaderPrices(Prices):
     def total(self, terms: Sequence[Term]) -> float:
         """An input's second curve mostly mends the first."""
         curved = [f.input for f in bases_of(terms) if f.kind > LINEAR]
-        return super().total(terms) + 2 * CURVE * (len(curved) - len(set(curved)))
+        return super().total(terms) + 2 * self._form * CURVE * (len(curved) - len(set(curved)))
 
     def discount(self, terms: int) -> float:
         return 0.0
 
     def crowding(self, numbers: int) -> float:
-        return 0.0
+        return crowding_price(numbers + 1, self._family.count)
 
     def _term(self, term: Term) -> float:
         return (
             self._node * self._vocabulary.size(term)
-            + JOIN * (len(term) - 1)
-            + CURVE * sum(f.kind > LINEAR for f in term)
+            + self._form * JOIN * (len(term) - 1)
+            + self._form * CURVE * sum(f.kind > LINEAR for f in term)
         )
 
     def _base(self, factor: Factor) -> float:
         if factor.kind <= LINEAR:
-            return CUT_PRICE * (factor.kind == STEP)
+            return self._form * CUT_PRICE * (factor.kind == STEP)
         shape = self._vocabulary.shape(factor)
-        return CUT_PRICE * shape.is_placed / (1 + shape.is_peak)  # A peak claims no threshold.
+        return (
+            self._form * CUT_PRICE * shape.is_placed / (1 + shape.is_peak)
+        )  # A peak claims no threshold.

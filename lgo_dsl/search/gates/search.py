@@ -67,8 +67,9 @@ def lone_curves(problem: Problem) -> list[Expression]:
     return [next(_shorter_and_shorter(fitter, rules_of(fitter, e))) for e in fits[:LONE_CURVES]]
 
 
-def project(problem: Problem, reference: Reference) -> list[Expression]:
-    """The same, where the problem's target is the reference's prediction, or its logarithm."""
+def project(reference: Reference) -> list[Expression]:
+    """The same, where the target is the reference's prediction, or its logarithm."""
+    problem = reference.problem
     budget = min(problem.evaluations or PROJECTION_FITS, PROJECTION_FITS)
     vocabulary = Vocabulary(replace(problem, evaluations=budget), tame=True)
     fitter = SumFitter(vocabulary, ReaderPrices(vocabulary, reference))
