@@ -102,9 +102,10 @@ def expected_loss(expression: Expression, problem: Problem, reference: Reference
     """On as many new rows, in chi-squared, beyond the reference's own, and with the price."""
     cuts = {each.value for each in learned_in(expression) if each.role is Role.THR}
     cost, count = complexity(expression, problem), problem.family.count
+    # Which inputs have a line costs nothing here, or it would be cheapest to take them all.
     form = CUT_PRICE * len(cuts) + NAT_PRICE * (cost.nats - cost.subset)
     price = node_price(count) * size(expression) + crowding_price(cost.numbers, count)
-    price += form_factor(count) * form + NAT_PRICE * cost.subset + LONG_PRICE * count * cost.excess
+    price += form_factor(count) * form + LONG_PRICE * count * cost.excess
     reading = CANCELLING_NATS * cancellation(expression, problem)
     return reference.chi_squared(expression) + price + reading
 
