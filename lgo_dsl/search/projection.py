@@ -43,7 +43,7 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     aimed = replace(reference.problem, shape_operators=tuple(shapes))
     shrunken = projections(problem, replace(reference, problem=aimed))
     shrunken = conformed(shrunken, reference.problem)
-    nearest = choose([best, *others, *shrunken], problem, reference)
+    nearest = choose([best, *filter(reference.is_rival, [*others, *shrunken])], problem, reference)
     if _is_better_rule(best, form := refitted(nearest, problem), problem):
         return Found(best, tuple(front_of(others, problem)))
     plain = choose([best, form], problem, reference)

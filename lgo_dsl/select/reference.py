@@ -31,6 +31,12 @@ class Reference:
     problem: Problem  # on real and drawn rows, with the reference's mean as its target
     eta: Floats
     dispersion: float  # of the real rows about it, held out
+    real: Problem  # the real rows, with their own target
+    leaders_deviance: float  # on those, held out
+
+    def is_rival(self, expression: Expression) -> bool:
+        """Whether it fits the real rows as well as the leader should fit new ones."""
+        return self.real.family.deviance(self.real.predict(expression)) <= self.leaders_deviance
 
     def chi_squared(self, expression: Expression) -> float:
         """How much worse it should predict as many new rows as there are real ones."""
@@ -74,6 +80,8 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     rivals = family.deviance(shift + weights @ held_out[1:])
     if family.chi_squared(rivals, family.deviance(held_out[0])) > leader.lead:
         return None
+    leaders = np.exp(held_out[0]) if in_logs else held_out[0]
+    problem = problem if in_logs else replace(problem, family=family)
     shift, weights = _stack(family, held_out, shares)
     eta, held_out = _within(shift + weights @ fitted, family, 0), shift + weights @ held_out
     dispersion = family.dispersion(family.deviance(held_out))
@@ -82,7 +90,8 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     elif is_relative:  # The largest rows have the most say in a fit, and the most noise.
         squares = (family.target - held_out) ** 2
         dispersion = float(np.average(squares, weights=family.weights * np.abs(eta[real])))
-    return Reference(replace(drawn, family=drawn.family.expecting(eta)), eta, dispersion)
+    drawn = replace(drawn, family=drawn.family.expecting(eta))
+    return Reference(drawn, eta, dispersion, problem, problem.family.deviance(leaders))
 
 
 def _within(eta: Floats, family: Family, overshoot: float) -> Floats:
