@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help answers at once."""
 
+import atexit
 import errno
 import gc
 import sys
@@ -297,6 +298,7 @@ def _plugins(context: typer.Context, files: list[Path] | None) -> "Plugins":
 
 def main() -> None:
     gc.set_threshold(20_000)  # By default, collections take an eighth of the time of the imports.
+    atexit.register(gc.freeze)  # The last ones take a tenth of a short command, and free nothing.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lgo_dsl.data.affixes import split_number
@@ -91,6 +92,8 @@ class CellReader:
         """Whether a column is mostly words. A few among numbers are faults, not a category."""
         if not is_text(cells := self._table.columns[index]):
             return bool(pa.types.is_boolean(cells.type))
+        if self.holds_decimals(index):
+            return False
         counts = self.sample(index)
         affixes = {cell: parts[1] for cell in counts if (parts := split_number(cell))}
         is_bounded = any(each.limit for each in affixes.values())
@@ -98,6 +101,14 @@ class CellReader:
             return True  # Bands such as <=20, 20-50 and >50.
         numeric = sum(counts[cell] for cell, each in affixes.items() if each.unit in ("", "%"))
         return numeric * 2 < counts.total()
+
+    def holds_decimals(self, index: int) -> bool:
+        """Whether a text column is plain numbers throughout, and not all whole. It is quick."""
+        if not is_text(cells := self._table.columns[index]):
+            return False
+        some = cells[:: len(cells) // SAMPLE_ROWS + 1]
+        are_plain = pc.all(pc.match_substring_regex(some, r"^-?\d+(\.\d+)?(e[-+]?\d+)?$")).as_py()
+        return bool(are_plain and pc.any(pc.match_substring_regex(some, r"\.\d*[1-9]")).as_py())
 
     def _is_missing_number(self, cell: str) -> bool:
         key = canonical_label(cell).casefold()

@@ -26,6 +26,8 @@ from lgo_dsl.spec import Column, Missing, units_of
 Mask = NDArray[np.bool_]
 Fills = Mapping[str, float | str]
 
+SPLIT_ROWS = 2_000_000  # More would hardly move a seed's score, and each seed copies its rows.
+
 
 @dataclass(frozen=True)
 class RowCounts:
@@ -135,6 +137,9 @@ class Dataset:
     def split(self, test: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """The training rows and the test rows, with gaps filled from the training rows alone."""
         parts = split(self.rows, test, seed, self.family.events, self.groups)
+        if test and self.rows > SPLIT_ROWS:
+            is_drawn = np.random.default_rng(seed).random(self.rows) < SPLIT_ROWS / self.rows
+            parts = parts[0][is_drawn[parts[0]]], parts[1][is_drawn[parts[1]]]
         train, held_out = self.take(parts[0]) if test else self, self.take(parts[1])
         return train.completed, held_out._filled_from(train)
 

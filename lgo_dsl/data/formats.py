@@ -59,7 +59,7 @@ def unpacked(path: Path, content: bytes) -> bytes:
 def read_typed(path: Path, content: bytes) -> dict[str, Typed]:
     """The tables of a file that stores types, by name; none for any other file."""
     if content.startswith((PARQUET, FEATHER)):
-        return {"": Typed(_read_arrow(path, content))}
+        return {"": read_arrow(path, content)}
     if content.startswith(TRANSPORT):
         return {
             name: _read_statistical(path, member, "read_xport", "a SAS transport file")
@@ -79,18 +79,23 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"cannot read {path} as {kind}: {error}") from None
 
 
-def _read_arrow(path: Path, content: bytes) -> Any:
+def read_arrow(path: Path, content: bytes | None = None) -> Typed:
+    """Without its content, the file is Parquet."""
     from pyarrow import feather, parquet
 
-    with reading(path, "a Parquet or Feather file"):
-        source = pa.BufferReader(content)
-        is_parquet = content.startswith(PARQUET)
-        table = parquet.ParquetFile(source).read() if is_parquet else feather.read_table(source)
+    with (
+        reading(path, "a Parquet or Feather file"),
+        path.open("rb") if content is None else pa.BufferReader(content) as source,
+    ):
+        if content is None or content.startswith(PARQUET):
+            table = parquet.ParquetFile(source, pre_buffer=False).read()
+        else:
+            table = feather.read_table(source)
     index = re.compile(r"__index_level_\d+__")  # Pandas saves its row labels so.
     table = table.select([i for i, name in enumerate(table.column_names) if not index.match(name)])
     # To Arrow alone, a pandas period is a bare count.
     has_periods = any(b"pandas.period" in (each.metadata or {}).values() for each in table.schema)
-    return table.to_pandas() if has_periods else table
+    return Typed(table.to_pandas() if has_periods else table)
 
 
 def _members(path: Path, content: bytes) -> Iterator[tuple[str, bytes]]:

@@ -62,7 +62,8 @@ def _as_arrow(values: Any, subject: str) -> pa.ChunkedArray:
         raise InputError(f"{subject} has {values.ndim} dimensions, and a column has one")
     is_array = hasattr(values, "__array__") and not isinstance(values, pd.Series)
     try:
-        series = pd.Series(np.ma.atleast_1d(values) if is_array else values)
+        # A copy, for a result keeps its rows, and the caller may go on to change these.
+        series = pd.Series(np.ma.atleast_1d(values) if is_array else values, copy=True)
     except (TypeError, ValueError) as error:
         raise InputError(f"{subject} is no column: {error}") from None
     if isinstance(series.dtype, pd.SparseDtype):

@@ -82,6 +82,8 @@ def is_code(header: str) -> bool:
 
 
 def _identifier(table: Table, reader: CellReader, index: int) -> Identifier | None:
+    if reader.holds_decimals(index):
+        return None
     header, cells = table.headers[index], reader.sample(index)
     has_unit = split_header(header)[1] or index in table.units
     if len(cells) < 3 or has_unit or reader.value_labels(index):

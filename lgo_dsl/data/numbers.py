@@ -53,7 +53,7 @@ class NumberReader:
             bare, affixes, codes = self._stripped[column.name]
             values = self._numerals.column(bare)
         else:
-            values = np.array(cells.cast(pa.float64(), safe=False).to_numpy())
+            values = np.array(stored := cells.cast(pa.float64(), safe=False).to_numpy())
             affixes, codes = [Affix()], np.zeros(len(cells), np.intp)
         values[np.isinf(values)] = np.nan
         waived = np.isin(values, [self._code(each) for each in self._dialect.missing_values])
@@ -78,7 +78,9 @@ class NumberReader:
             rest = np.flatnonzero(np.isnan(values) & ~waived)
             spellings, places = distinct(cells.take(rest))
             values[rest] = np.array([_length(each, column.unit) for each in spellings])[places]
-        return values, waived, causes
+        # A large table has no room for a second copy of what is unchanged.
+        is_as_stored = not is_text(cells) and np.array_equal(values, stored)
+        return stored if is_as_stored else values, waived, causes
 
     def notation(self, column: Column) -> NumberNotation:
         """Of a column that has been read without a fault."""

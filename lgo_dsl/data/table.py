@@ -88,6 +88,9 @@ def read_table(
 
     With `keep_empty`, a row of empty cells is a row, so that the others keep their places.
     """
+    if path.is_file() and _read_bytes(path, len(formats.PARQUET)) == formats.PARQUET:
+        members = {"": formats.read_arrow(path)}  # Its bytes would take as much room again.
+        return without_summaries(_from_typed(path, members, dialect, wanted), keep_empty)
     content = formats.unpacked(path, _read_bytes(path))
     if content.startswith((formats.ZIP, formats.OLD_WORKBOOK)):
         with warnings.catch_warnings(action="ignore"):  # They tell of styles that are not kept.
@@ -147,9 +150,10 @@ def release_memory() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path, count: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(count)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 

@@ -115,8 +115,13 @@ def propose(
 
 
 def with_slow_search(method: Method, problem: Problem, found: list[Expression]) -> list[Expression]:
-    """It starts from the best equation, and from the first that the quick searches proposed."""
+    """It starts from the best equation, the first that was proposed, and the closest fit."""
     best = choose(found, problem)
     if not method.slow or problem.out_of_time or has_levels(best) or is_exact(best, problem):
         return found
-    return [*found, *method.slow(problem, list(dict.fromkeys([best, *found[:1]])))]
+    starts = [
+        best,
+        *found[:1],
+        min((e for e in found if not has_levels(e)), key=problem.loss, default=best),
+    ]
+    return [*found, *method.slow(problem, list(dict.fromkeys(starts)))]

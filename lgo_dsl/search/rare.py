@@ -16,7 +16,7 @@ from lgo_dsl.expression.tree import Expression, Level, Number, Role, Variable
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.refit import refit
 from lgo_dsl.search.gates.search import SEARCHED_ROWS, gates_apply
-from lgo_dsl.search.large import STEPS
+from lgo_dsl.search.large import SAMPLED_ROWS, STEPS
 from lgo_dsl.select.criterion import choose, is_exact
 
 MOST_RULES, MOST_CONDITIONS = 3, 3
@@ -90,7 +90,10 @@ def _box(problem: Problem, weights: Floats, pulls: Floats, price: float) -> list
 
 def _side(name: str, problem: Problem, rows: Any, weights: Floats, pulls: Floats) -> _Side:
     """The condition on one input under which these rows' residuals sum to most."""
-    levels, places = np.unique(problem.columns[name][rows], return_inverse=True)
+    values = problem.columns[name][rows]
+    # A number's cut is sought among a sample of its values. The refit then places it exactly.
+    some = values[:: 1 + len(values) // SAMPLED_ROWS] if name in problem.units else values
+    places = np.searchsorted((levels := np.unique(some))[:-1], values)
     sums = np.array([np.bincount(places, pulls), np.bincount(places, weights)])
     if name not in problem.units:
         gains = sums[0] ** 2 / sums[1]

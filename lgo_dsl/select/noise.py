@@ -132,7 +132,8 @@ def _outliers(problem: Problem, eta: Floats, slopes: Floats, errors: Errors) -> 
     residual = np.sign(family.target - eta) * np.sqrt(np.abs(squares))
     slopes = np.nan_to_num(slopes * np.sqrt(family.working(eta).weights / family.weights))
     kept: NDArray[np.bool_] = np.ones(problem.rows, bool)
-    for count in (1, (most + 1) // 2, most):  # A few at a time, lest the worst hide the others.
+    # A few at a time, lest the worst hide the others.
+    for count in (1, (most + 1) // 2, most) if len(slopes) else ():
         sizes = np.abs(_deleted_residuals(residual, slopes, kept))
         kept = np.argsort(np.argsort(-sizes)) >= count
     # The fit without suspects only exposes rows; each is then measured from a fit to all the sound.
@@ -145,9 +146,11 @@ def _outliers(problem: Problem, eta: Floats, slopes: Floats, errors: Errors) -> 
 
 
 def _beyond(residual: Floats, most: int, spare: int, distance: float, gap: float) -> np.ndarray:
-    order = np.argsort(-np.abs(residual))
+    order, others = np.split(np.argpartition(-np.abs(residual), most), [most + 1])
+    order = order[np.argsort(-np.abs(residual[order]), kind="stable")]
     sizes = np.abs(residual[order])
-    rest = np.sqrt(np.cumsum(sizes[::-1] ** 2)[::-1] / np.arange(len(sizes), 0, -1))[1 : most + 1]
+    squares = np.sum(residual[others] ** 2) + np.cumsum(sizes[::-1] ** 2)[::-1]
+    rest = np.sqrt(squares / (len(residual) - np.arange(most + 1)))[1:]
     distance *= scipy.special.stdtrit(spare, 0.9999) / scipy.special.stdtrit(
         1e6, 0.9999
     )  # Few rows tell the spread roughly.

@@ -15,7 +15,7 @@ from lgo_dsl.fit.problem import Problem
 MOST_INPUTS, MOST_LABELS = 200, 50
 CURVED_INPUTS, PAIRED_INPUTS = 20, 4  # the most relevant
 WAVES = 120  # cosines, shared among the curved inputs
-ROUNDS = 15  # of estimating the variances
+ROUNDS = 15  # of estimating the variances; after many more, those of weak inputs collapse
 POOLING = 0.5  # the degrees of freedom with which a block's variance is drawn to its kind's
 TREES = 80
 WIDE_RANGE = 3  # a ratio of the target's outer deciles, from which factors differ from terms

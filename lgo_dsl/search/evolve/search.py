@@ -101,7 +101,10 @@ class Evolution:
             return TRIAL / 2  # Only a shorter form is left to find.
         if self._problem.evaluations:
             return inf
-        return TRIAL if self._seeded and gained < PAYING else self._budget / 2
+        # What a longer sum can explain is no noise, so a short form of it may yet be found.
+        closest, models = self.front.bar(self._problem.max_size), self.front.models
+        is_paying = gained >= PAYING or (models and 2 * closest < models[0].unexplained)
+        return TRIAL if self._seeded and not is_paying else self._budget / 2
 
     def _plant(self, seed: Expression) -> None:
         terms = []

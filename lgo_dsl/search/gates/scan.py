@@ -11,6 +11,7 @@ from lgo_dsl.search.gates.fit import COLLINEAR, SumFit
 from lgo_dsl.search.gates.terms import STEP, Factor, Term, Vocabulary
 
 BINS = 40
+RUNNING_SUM = np.tri(BINS)
 
 
 class Probe(NamedTuple):
@@ -31,7 +32,11 @@ def gains(sums: Floats, squares: Floats) -> Floats:
     `sums` holds its products with a probe's vectors, along the last axis.
     """
     own = squares - np.einsum("...k,...k->...", sums[..., 1:], sums[..., 1:])
-    return np.where(own > 1e3 * COLLINEAR * squares, sums[..., 0] ** 2 / own, 0)
+    return _gains(sums[..., 0], own, squares)
+
+
+def _gains(pulls: Floats, own: Floats, squares: Floats) -> Floats:
+    return np.where(own > 1e3 * COLLINEAR * squares, pulls**2 / own, 0)
 
 
 class Bins:
@@ -46,17 +51,24 @@ class Bins:
             for position, column in enumerate(columns)
         ]
         at = np.array(bins, int).ravel(), np.tile(np.arange(rows), len(bins))
-        self._members = scipy.sparse.csr_array(
+        self._members = scipy.sparse.csc_array(
             (np.ones(len(at[0])), at), shape=(len(bins) * BINS, rows)
         )
 
     def screen(self, parent: Floats, probe: Probe) -> Floats:
         """(2, columns): about the best gain of the parent times a step, open above and below."""
-        parts = np.c_[probe.vectors * parent[:, None], probe.weights * parent**2, parent != 0]
-        below = (self._members @ parts).reshape(self._count, BINS, -1).cumsum(axis=1)
-        sides = np.array([below[:, -1:] - below, below])
-        enough = sides[..., -1].min(axis=0) >= self._least_rows
-        return (gains(sides[..., :-2], sides[..., -2]) * enough).max(axis=-1)
+        parts = np.empty((len(parent), 2 + probe.vectors.shape[1]))
+        parts[:, 0], parts[:, 1] = parent != 0, probe.weights * parent**2
+        np.multiply(probe.vectors, parent[:, None], out=parts[:, 2:])
+        below = RUNNING_SUM @ (self._members @ parts).reshape(self._count, BINS, -1)
+        whole, shared = below[0, -1], below[..., 3:]
+        sides = np.array([whole[:3] - below[..., :3], below[..., :3]])
+        rows, squares, pulls = np.moveaxis(sides, -1, 0)
+        # What the model's terms hold of the upper side follows from the lower and the whole.
+        lower = np.einsum("...k,...k->...", shared, shared)
+        upper = whole[3:] @ whole[3:] - 2 * (shared @ whole[3:]) + lower
+        found = _gains(pulls, squares - [upper, lower], squares)
+        return (found * (rows.min(axis=0) >= self._least_rows)).max(axis=-1)
 
 
 def best_step(

@@ -227,14 +227,15 @@ def _cycle(column: Floats, family: Family) -> tuple[float, ...]:
     if most < 4 or not np.ptp(y):
         return ()
     y = y - np.polyval(np.polyfit(x / np.ptp(x), y, 2), x / np.ptp(x))
-    frequencies = np.arange(2, most, 0.25) / np.ptp(x)
-    angles = np.outer(2 * np.pi * frequencies, x).astype(np.float32)
-    amplitudes = np.sin(angles) @ y + 1j * (np.cos(angles) @ y)
-    best = int(np.abs(amplitudes).argmax())
-    if abs(amplitudes[best]) ** 2 < (3 + math.log(most)) * (y @ y):
+    # The rows are moved to a grid much finer than any cycle, on which one FFT does.
+    cells = 2 ** math.ceil(math.log2(16 * most))
+    gridded = np.bincount(np.rint((x - x.min()) / np.ptp(x) * cells).astype(int), y)
+    powers = np.abs(np.fft.rfft(gridded, 4 * cells)[8 : math.ceil(4 * most)])
+    period = float(np.ptp(x) / (2 + powers.argmax() / 4))
+    amplitude = 1j * np.exp(-2j * np.pi * x / period) @ y
+    if abs(amplitude) ** 2 < (3 + math.log(most)) * (y @ y):
         return ()
-    period = float(1 / frequencies[best])
-    return middle - period * float(np.angle(amplitudes[best])) / (2 * math.pi), period
+    return middle - period * float(np.angle(amplitude)) / (2 * math.pi), period
 
 
 def _takes(operator: Operator, unit: Unit) -> bool:

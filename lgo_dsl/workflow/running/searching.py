@@ -1,5 +1,6 @@
 """From a problem to its equation, by the search or the formula that the model names."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -135,6 +136,7 @@ def _search(
     else:
         found, noise = find(method, sample, errors)
     if sample.rows < problem.rows:
+        gc.collect()  # The search's caches refer to one another, and all rows need their room.
         noise = diagnosed(found.best, noise, problem, errors)
         found = on_all_rows(
             found, noise.of(problem), formula.system.parameters if formula else None
