@@ -11,6 +11,7 @@ import sympy
 from scipy.special import expit
 
 import lgo_dsl
+from lgo_dsl.data.table import from_columns
 
 SPEC = """
 use lgo
@@ -124,3 +125,9 @@ from lgo_dsl import *
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_rows_of_a_run_are_not_the_callers_arrays():
+    given = np.linspace(1.5, 9.5, 20)
+    for frame in ({"x": given}, pd.DataFrame({"x": given}, copy=False)):
+        assert not np.shares_memory(from_columns("rows", frame).columns[0].to_numpy(), given)

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import compute
-from lgo_dsl.expression.tree import Number, Role
+from lgo_dsl.expression.tree import Number, Role, Variable
 from lgo_dsl.fit.adjusting import Adjustable
 from lgo_dsl.fit.canonical import canonical
 from lgo_dsl.fit.system import parameterised
@@ -72,6 +72,16 @@ def test_a_wave_that_is_found_backwards_is_turned_round(first, wave):
     assert adjustable.values(point) == pytest.approx(
         problem.family.target, abs=1e-9 + 2e-15 * first
     )
+
+
+def test_a_wave_in_two_inputs_is_turned_round_as_a_whole():
+    columns = dict(zip("tx", np.random.default_rng(0).uniform(0, 9, (2, 80)), strict=True))
+    a, w, k, p = (Number(value, role=Role.REAL) for value in (2.0, -0.7, -1.3, 1.0))
+    angle = op.total(op.MULTIPLY(w, Variable("t")), op.MULTIPLY(k, x), p)
+    problem = problem_of(columns, compute(backwards := op.MULTIPLY(a, op.SIN(angle)), columns))
+    adjustable = Adjustable.of(system := parameterised(backwards, problem.units), problem)
+    adjustable.start = np.nan * system.point
+    assert canonical(adjustable, system.point) == pytest.approx([2, 0.7, 1.3, np.pi - 1])
 
 
 @pytest.mark.parametrize(

@@ -70,3 +70,14 @@ def test_a_large_table_has_its_numbers_and_cuts_from_all_rows(user, monkeypatch,
     fitted = user.run(f'use lgo\ndata "data.csv"\ninput *\ntarget y\n{model}')
     assert fitted.equation["gates"][0]["observed"] == [x[x < 0.4].max(), x[x > 0.4].min()]
     assert (y - user.predict(fitted)) @ z == pytest.approx(0, abs=1e-6)  # Least squares
+
+
+def test_a_seed_of_a_very_large_table_takes_a_sample_of_each_part(user, monkeypatch):
+    user.table({"x": np.arange(1_000.0) / 7, "y": np.random.default_rng(0).normal(size=1_000)})
+    dataset, _ = user.rows('data "data.csv"\ninput x\ntarget y\nmodel m {}')
+    whole = dataset.split(0.2, 1)
+    monkeypatch.setattr("lgo_dsl.data.dataset.SPLIT_ROWS", 300)
+    for part, sample in zip(whole, dataset.split(0.2, 1), strict=True):
+        assert set(sample.lines) < set(part.lines)
+        assert sample.rows == pytest.approx(0.3 * part.rows, rel=0.3)
+    assert dataset.split(0, 1)[0].rows == 1_000

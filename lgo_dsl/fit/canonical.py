@@ -63,9 +63,9 @@ class _Forms:
         together = list(groups)
         if not groups or len(signed_terms(lowered)) == 1:  # A lone term is in no sum.
             together.append(np.flatnonzero(self._nonlinear).tolist())
-        self._flips = sorted(
-            {c for each in together for n in (1, 2) for c in combinations(each, n)}
-        )
+        # All numbers of a wave's angle turn at once, with or without the rate of its decay.
+        counts = [(each, n) for each in together for n in (1, 2, len(each) - 1, len(each)) if n > 0]
+        self._flips = sorted({flipped for each, n in counts for flipped in combinations(each, n)})
         self._swaps = [(p, q) for p, q in combinations(groups, 2) if len(p) == len(q)]
 
     def moves(self, point: Floats) -> Iterator[Floats]:
