@@ -20,10 +20,10 @@ NOISE = RANDOM.normal(size=ROWS)
 LINE = op.MULTIPLY(Number(2.0, role=Role.REAL), Variable("x"))
 
 
-def completed(family, groups=None):
+def completed(family, groups=None, equation=LINE):
     columns, operators = {"x": X, "u": U, "v": V}, (op.MULTIPLY, lgo_hard.operator)
     problem = Problem(columns, dict.fromkeys(columns, ONE), family, ONE, operators, 150, 1)
-    return with_rare_rules(LINE, problem, groups)
+    return with_rare_rules(equation, problem, groups)
 
 
 def test_a_rule_of_two_conditions_on_one_row_in_two_thousand_is_found():
@@ -33,6 +33,17 @@ def test_a_rule_of_two_conditions_on_one_row_in_two_thousand_is_found():
     cuts = {gate["argument"]: gate["threshold"] for gate in result["m"].gates}
     assert cuts == pytest.approx({"u": 0.975, "v": 0.02}, abs=0.001)
     assert result.warnings == []
+
+
+def test_a_rare_rule_that_a_sample_gave_a_wrong_form_is_found_anew():
+    cuts = (Number(each, role=Role.THR) for each in (0.975, 0.02))
+    rule = op.AND(op.GREATER(Variable("u"), next(cuts)), op.LESS(Variable("v"), next(cuts)))
+    sloped = op.MULTIPLY(op.MULTIPLY(Number(6.0, role=Role.REAL), Variable("x")), rule)
+    y = 2 * X + 4 * ((U > 0.975) & (V < 0.02)) + NOISE / 2
+    found = completed(Gaussian(y, np.ones(ROWS)), equation=op.ADD(LINE, sloped))
+    assert sorted(each.value for each in learned_in(found)) == pytest.approx(
+        [0.02, 0.975, 2, 4], rel=0.05
+    )
 
 
 def test_a_rare_rule_in_the_log_odds():

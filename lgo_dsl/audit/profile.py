@@ -74,9 +74,9 @@ def profile_of(
         if duplicate.original in read:
             conditions[name] = None
     for name in (each for each in conditions if each in columns):
-        distinct = np.unique(columns[name]).tolist()
+        distinct = np.unique(columns[name])
         if name not in units:
-            profile.labels[name] = tuple(filter(None, distinct))
+            profile.labels[name] = tuple(filter(None, distinct.tolist()))
         elif len(distinct) <= MAX_CODES and np.isfinite(distinct[0]):
             profile.lowest[name] = float(distinct[0])
     return profile

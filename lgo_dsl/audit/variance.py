@@ -12,6 +12,7 @@ from lgo_dsl.fit.information import Information
 
 PLAINLY = 0.005  # the chance that even noise is taken for uneven
 MATERIAL = 0.1  # of a standard error; on many rows, far less is beyond chance
+MANY_ROWS = 1_000_000  # from which their slopes, which may outgrow the table, keep seven digits
 FEW = 10  # rows or groups: a variance that rests on fewer may not be less than the model's
 
 
@@ -51,7 +52,8 @@ class _Rows:
     def __init__(self, information: Information, cohort: Cohort, eta: Floats) -> None:
         weights, residual = cohort.family.working(eta)
         self._root, self._cohort = information.root, cohort
-        self._slopes, start = np.empty((information.rank, cohort.rows)), 0
+        precision = np.float32 if cohort.rows > MANY_ROWS else np.float64
+        self._slopes, start = np.empty((information.rank, cohort.rows), precision), 0
         for tile in information.whitened():
             rows = slice(start, start := start + tile.shape[1])
             self._slopes[:, rows] = tile * np.sqrt(weights[rows])
@@ -66,9 +68,15 @@ class _Rows:
         copies = copies * (spare > 1e-6)  # A row with a number of its own has no error.
         sizes = np.abs(self._errors) / np.sqrt(np.maximum(copies * spare, 1e-300))
 
+        del spare
+        sizes = np.where(copies > 0, sizes, 0)
+        sizes -= sizes @ copies / (total := copies.sum())
+
         def score(values: Floats) -> float:
-            covariance = np.cov(values, sizes * (copies > 0), aweights=copies, ddof=0)
-            return float(covariance[0, 1] ** 2 / covariance.diagonal().prod() * copies.sum())
+            values = values - values @ copies / total
+            pairs = (values, sizes), (values, values), (sizes, sizes)
+            shared, *own = (np.einsum("r,r,r", *each, copies) for each in pairs)
+            return float(shared**2 / np.prod(own) * total)
 
         says = (self._say(each) / self._cohort.family.weights for each in self._root if each.any())
         scores = np.nan_to_num([score(eta), *map(score, says)] if copies.any() else [0])
@@ -76,14 +84,20 @@ class _Rows:
 
     def sandwich(self, own: Variance) -> Variance:
         """With Bell and McCaffrey's allowance for leverage, and Satterthwaite's freedom."""
-        cohort, copies = self._cohort, self._copies
-        groups = np.arange(cohort.rows)
-        if cohort.groups is not None:
-            groups = np.unique(cohort.groups, return_inverse=True)[1]
-        upper = np.empty((0, len(self._slopes)))
-        for tile in np.array_split(self._adjusted_scores(groups).T, 1 + cohort.rows // TILE):
+        copies, shares = self._copies, (self._say(each) for each in self._root)
+        if self._cohort.groups is None:
+            scores, factors = self._slopes, self._errors
+            leverages = np.einsum("kr,kr->r", scores, scores)
+        else:
+            groups = np.unique(self._cohort.groups, return_inverse=True)[1]
+            scores, leverages = self._of_groups(groups)
+            shares = (np.bincount(groups, self._say(each)) for each in self._root)
+            factors = np.ones(len(leverages))
+        factors = factors / np.sqrt(np.maximum(1 - leverages / copies, 1e-6) * copies)
+        upper = np.empty((0, len(scores)))
+        for rows in (slice(start, start + TILE) for start in range(0, len(factors), TILE)):
+            tile = (scores[:, rows] * factors[rows]).T
             upper = np.asarray(np.linalg.qr(np.r_[upper, tile], mode="r"))
-        shares = (np.bincount(groups, self._say(each)) for each in self._root)
         units = np.array([each.sum() ** 2 / np.sum(each**2 / copies) for each in shares])
         freedom = np.fmin(np.fmax(units - 1, 1), own.freedom)
         found = Variance(self._root @ upper.T, freedom, True)
@@ -91,17 +105,16 @@ class _Rows:
         extra = np.sqrt(np.nan_to_num(1 - (found.errors / raised) ** 2).clip(0))[:, None]
         return found._replace(root=np.hstack([found.root, extra * own.root]))
 
-    def _adjusted_scores(self, groups: NDArray[np.intp]) -> Floats:
-        """Each group's, built in place, since they may be as large as the table."""
+    def _of_groups(self, groups: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """Each group's scores, and its leverage along them."""
         scores, pulls = np.empty((len(self._slopes), groups.max() + 1)), np.zeros(len(groups))
         for slopes, score in zip(self._slopes, scores, strict=True):
             score[:] = np.bincount(groups, slopes * self._errors)
             pulls += slopes * score[groups]
         squares = np.einsum("kg,kg->g", scores, scores) + 1e-300
-        leverages = np.bincount(groups, pulls**2) / squares / self._copies
-        scores /= np.sqrt(np.maximum(1 - leverages, 1e-6) * self._copies)
-        return scores
+        return scores, np.bincount(groups, pulls**2) / squares
 
     def _say(self, direction: Floats) -> Floats:
         """Each row's share of the variance of one number."""
-        return np.asarray((direction / np.hypot.reduce(direction) @ self._slopes) ** 2)
+        unit = (direction / np.hypot.reduce(direction)).astype(self._slopes.dtype)
+        return np.square(unit @ self._slopes, dtype=float)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Role, has_levels, learned_in, names_in, operators_in
 from lgo_dsl.fit.constrained import meets_requirements
 from lgo_dsl.fit.problem import Found, Problem
@@ -28,8 +29,9 @@ CLEAR = 20.0  # the chi-squared from which a number is beyond doubt
 LEAST_GAIN, LEAST_SHARE = 0.5, 0.001
 # Smoothers only blur an equation that leaves so little of the null deviance; or a rule, by a link.
 PRECISE, RULE_LIKE = 0.005, 0.15
-# One that leaves no more than a law would stays unless it is clearly beaten; others must beat them.
-LAW_LIKE, CLEAR_LEAD = 0.05, 4.0
+# One as close and as short as a law stays unless they beat it by this chi-squared for each row.
+LAW_LIKE, LAW_NODES, LAW_CREDIT = 0.05, 40, 0.4
+CLEAR_LEAD = 4.0  # the chi-squared by which any other must beat them
 
 
 def projected(best: Expression, others: list[Expression], problem: Problem) -> Found:
@@ -47,9 +49,7 @@ def projected(best: Expression, others: list[Expression], problem: Problem) -> F
     if _is_better_rule(best, form := refitted(nearest, problem), problem):
         return Found(best, tuple(front_of(others, problem)))
     plain = choose([best, form], problem, reference)
-    margin = (
-        LEAST_GAIN + LEAST_SHARE * reference.problem.family.null_deviance / reference.dispersion
-    )
+    margin = LEAST_GAIN + LEAST_SHARE * aimed.family.null_deviance / reference.dispersion
     margins = {nearest: margin + LEAST_GAIN, plain: margin, best: 0.0}
     # Whoever keeps an input wants its effect unshrunk, and sure numbers gain nothing by it.
     if problem.kept or (plain == form and _leverages_and_doubt(form, problem)[1] < SURE):
@@ -89,7 +89,8 @@ def reference_about(best: Expression, problem: Problem) -> Reference | None:
     # Choosing a form fits noise too, but only as far as its numbers are in doubt.
     doubt = max(doubt, PICKED * (1 - len(names_in(best)) / len(problem.columns)))
     freedom = SEARCH_FREEDOM * complexity(best, problem).nats * doubt
-    lead = -CLEAR_LEAD if left < LAW_LIKE else CLEAR_LEAD
+    is_like_a_law = not problem.family.link and left < LAW_LIKE and size(best) <= LAW_NODES
+    lead = -LAW_CREDIT * problem.family.count if is_like_a_law else CLEAR_LEAD
     return reference_for(problem, Leader(best, leverages + freedom / problem.rows, lead))
 
 

@@ -11,16 +11,20 @@ from numpy.typing import NDArray
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
+from lgo_dsl.expression.lowering import evaluate
 from lgo_dsl.expression.probing import connective, step_limit
+from lgo_dsl.expression.terms import signed_terms, sum_of
 from lgo_dsl.expression.tree import Expression, Level, Number, Role, Variable
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.fit.refit import refit
 from lgo_dsl.search.gates.search import SEARCHED_ROWS, gates_apply
 from lgo_dsl.search.large import SAMPLED_ROWS, STEPS
 from lgo_dsl.select.criterion import choose, is_exact
+from lgo_dsl.units.unit import ONE
 
 MOST_RULES, MOST_CONDITIONS = 3, 3
 LARGEST_SHARE = 0.01  # A commoner rule had a hundred rows in the sample.
+DOUBTFUL_SHARE = 0.002  # A rarer one had under twenty.
 FEWEST_UNITS = 25  # rows, or groups: fewer are outliers
 CLEAR = 40.0  # in chi-squared, beyond the best that chance gives among millions of boxes
 LEAST_EFFECT = 1.0  # in standard deviations of the noise, or on the scale of a link
@@ -35,7 +39,28 @@ def with_rare_rules(
     equation: Expression, problem: Problem, groups: NDArray[Any] | None = None
 ) -> Expression:
     has_steps = any(map(step_limit, problem.operators)) and gates_apply(problem)
-    for _ in range(MOST_RULES if has_steps and problem.rows > SEARCHED_ROWS else 0):
+    if not has_steps or problem.rows <= SEARCHED_ROWS:
+        return equation
+    # A rule that a handful of the sample's rows showed may have taken its form from their noise.
+    terms, sample = signed_terms(equation), problem.sample(SAMPLED_ROWS)
+    common = [(sign, term) for sign, term in terms if not _is_rare(term, sample)]
+    if 0 < len(common) < len(terms):
+        anew = _extended(refit(sum_of(common), problem, STEPS), problem, groups)
+        if choose([equation, anew], problem) != equation:
+            return anew
+    return _extended(equation, problem, groups)
+
+
+def _is_rare(term: Expression, problem: Problem) -> bool:
+    conditions = [each for each in op.operands(term, op.MULTIPLY) if op.is_condition(each)]
+    holds = [
+        evaluate(each, problem.columns, problem.units, ONE, problem.rows) for each in conditions
+    ]
+    return bool(holds and np.all(holds, axis=0).mean() <= DOUBTFUL_SHARE)
+
+
+def _extended(equation: Expression, problem: Problem, groups: NDArray[Any] | None) -> Expression:
+    for _ in range(MOST_RULES):
         if problem.out_of_time or is_exact(equation, problem):
             break
         if (term := _rare_term(equation, problem, groups)) is None:

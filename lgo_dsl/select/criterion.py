@@ -37,7 +37,7 @@ PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
 NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.02, 0.00025, 7.0, 0.3
 LONG_PRICE = 0.002  # for each row, of an intricate node beyond the readable
-CROWDING, FEW_ROWS = 0.25, 100
+CROWDING, FEW_ROWS = 0.25, 50
 
 
 def description_length(expression: Expression, problem: Problem) -> float:
