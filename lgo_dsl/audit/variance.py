@@ -1,6 +1,7 @@
 """The covariance of an equation's numbers: the model's own, or a sandwich where that would fail."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -84,7 +85,8 @@ class _Rows:
 
     def sandwich(self, own: Variance) -> Variance:
         """With Bell and McCaffrey's allowance for leverage, and Satterthwaite's freedom."""
-        copies, shares = self._copies, (self._say(each) for each in self._root)
+        copies = self._copies
+        shares: Iterator[Any] = map(self._say, self._root)
         if self._cohort.groups is None:
             scores, factors = self._slopes, self._errors
             leverages = np.einsum("kr,kr->r", scores, scores)
