@@ -71,7 +71,8 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
         scale = np.log if in_logs else np.asarray
         family, own = Gaussian(scale(family.target), family.weights), scale(own)
         drawn = replace(drawn, family=Gaussian(scale(posed.target), posed.weights))
-    own = _within(np.nan_to_num(own, nan=family.baseline), family, OVERSHOOT)
+    own = np.nan_to_num(own, nan=family.baseline)
+    own = _within(own, own[real], 1) if family.link else _within(own, family.target, OVERSHOOT)
     members = [Smoothed.of(family, own, leader.leverages)]
     members += [*additive_models(family, drawn), forest(family, drawn)]
     fitted, held_out = map(np.array, zip(*members, strict=True))
@@ -83,7 +84,8 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     leaders = np.exp(held_out[0]) if in_logs else held_out[0]
     problem = problem if in_logs else replace(problem, family=family)
     shift, weights = _stack(family, held_out, shares)
-    eta, held_out = _within(shift + weights @ fitted, family, 0), shift + weights @ held_out
+    eta, held_out = shift + weights @ fitted, shift + weights @ held_out
+    eta = eta if family.link else _within(eta, family.target, 0)
     dispersion = family.dispersion(family.deviance(held_out))
     if in_logs:
         eta, drawn = np.exp(eta + dispersion / 2), replace(drawn, family=posed)
@@ -94,10 +96,9 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     return Reference(drawn, eta, dispersion, problem, problem.family.deviance(leaders))
 
 
-def _within(eta: Floats, family: Family, overshoot: float) -> Floats:
-    reach = overshoot * np.ptp(family.target)
-    low, high = family.target.min(), family.target.max()
-    return eta if family.link else eta.clip(low - reach, high + reach)
+def _within(values: Floats, seen: Floats, overshoot: float) -> Floats:
+    reach = overshoot * np.ptp(seen)
+    return values.clip(seen.min() - reach, seen.max() + reach)
 
 
 def _stack(family: Family, held_out: Floats, shares: Floats) -> tuple[float, Floats]:
