@@ -49,8 +49,10 @@ def test_a_formula_leaves_out_wrong_cells_unless_errors_are_constant(user):
 
 
 def test_rows_that_a_rare_rule_explains_are_no_outliers(user):
-    y = 2 * X + 30 * (np.sort(Z)[-4] < Z) + RANDOM.normal(0, 0.3, 200)
-    assert not warnings(fit(user, {"x": X, "z": Z, "y": y}, "search = gates"), "outlier")
+    y = 2 * X + 30 * (np.sort(Z)[-6] < Z) + RANDOM.normal(0, 0.3, 200)  # A cut needs five rows.
+    fitted = fit(user, {"x": X, "z": Z, "y": y}, "search = gates")
+    assert not warnings(fitted, "outlier")
+    assert [gate["argument"] for gate in fitted.equation["gates"]] == ["z"]
 
 
 def test_plain_noise_is_left_as_it_is(user):
