@@ -27,9 +27,9 @@ _TAG = r"(id|ids|no|nr|num|number|code|key|name|initials|#)"
 _PERSON = re.compile(
     r"((study|unique|anon\w*) )?(patient|subject|participant|person|respondent|individual|proband"
     r"|volunteer|donor|customer|client|employee|student|user|animal|mouse|rat|chick|tree)"
-    rf"( ?{_TAG})?|(pat|pt|subj|sub|usubj|child|member) ?{_TAG}|subj|mrn|seqn|ssn"
+    rf"( ?{_TAG})?|(pat|pt|subj|sub|usubj|child|member) ?{_TAG}|subj|pid|mrn|seqn|eid|ssn"
 )
-_AMBIGUOUS = re.compile(r"pid|eid")  # also a party identification, a disease, a controller
+_AMBIGUOUS = ("pid", "eid")  # also a party identification, a disease, a controller
 _NAME = re.compile(r"((first|last|full|given|family|sur|fore) ?)?name|initials|e ?mail")
 _IDENTIFIER = re.compile(
     r"(.* )?(id|uid|udi|uuid|guid|identifier)|id .*|no|nr|#|idx|row ?names?|unnamed( \d+)?"
@@ -104,9 +104,8 @@ def _identifier(table: Table, reader: CellReader, index: int) -> Identifier | No
 
     # Two values under `student` or `donor` say whether a row is one.
     are_few_named = words.endswith("id") or (is_numbered and count > 2)
-    if (_PERSON.fullmatch(words) and (is_many or is_single or are_few_named)) or (
-        _AMBIGUOUS.fullmatch(words) and (is_many or is_single)
-    ):
+    are_few_named = are_few_named and words not in _AMBIGUOUS
+    if _PERSON.fullmatch(words) and (is_many or is_single or are_few_named):
         return found("an identifier", Evidence.PERSON)
     if _SETTING.search(words) and not (
         count == rows > FEWEST_SUBJECTS and (is_text or is_code(header))

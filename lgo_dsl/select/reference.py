@@ -101,10 +101,10 @@ def _within(values: Floats, seen: Floats, overshoot: float) -> Floats:
     return values.clip(seen.min() - reach, seen.max() + reach)
 
 
-def _stack(family: Family, held_out: Floats, shares: Floats) -> tuple[float, Floats]:
-    """An intercept, and weights from 0 up. Priors draw them toward the shares, and a sum of 1."""
+def _stack(family: Family, held_out: Floats, usual: Floats) -> tuple[float, Floats]:
+    """An intercept, and weights from 0 up. Priors draw them toward `usual`, and a sum of 1."""
     count, eta = len(held_out), held_out.mean(axis=0)
-    prior = np.sqrt(EACH_WEIGHT) * np.c_[np.eye(count), shares / shares.sum()]
+    prior = np.sqrt(EACH_WEIGHT) * np.c_[np.eye(count), usual / usual.sum()]
     prior = np.vstack([prior, np.full(count + 1, np.sqrt(ALL_WEIGHTS))])
     for _ in range(1 if family.is_least_squares else 4):
         weights, residual = family.working(eta)

@@ -51,9 +51,9 @@ def additive_models(family: Family, problem: Problem) -> Iterator[Smoothed]:
     ends = np.cumsum([len(each) for each in lines.values()])[:-1]
     parts = dict(zip(lines, np.split(coefficients, ends), strict=True))
     waves = _waves(problem, lines)
-    residual = np.multiply(*family.working(linear.fitted[real]))
+    weights, errors = family.working(linear.fitted[real])
+    residual, scale = weights * errors, weights.sum()
     relevance = {name: (parts[name] @ lines[name]).var() for name in lines}
-    scale = family.working(linear.fitted[real]).weights.sum()
     for name, each in waves.items():
         relevance[name] += 2 * ((each[:3, real] @ residual / scale) ** 2).sum()
     ranked = sorted(lines, key=lambda name: -float(f"{relevance[name]:.6g}"))

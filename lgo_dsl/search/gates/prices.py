@@ -120,6 +120,5 @@ class ReaderPrices(Prices):
         if factor.kind <= LINEAR:
             return self._form * CUT_PRICE * (factor.kind == STEP)
         shape = self._vocabulary.shape(factor)
-        return (
-            self._form * CUT_PRICE * shape.is_placed / (1 + shape.is_peak)
-        )  # A peak claims no threshold.
+        # A peak claims no threshold.
+        return self._form * CUT_PRICE * shape.is_placed / (1 + shape.is_peak)
