@@ -9,17 +9,18 @@ import numpy as np
 
 from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.terms import signed_terms, sum_of
-from lgo_dsl.expression.tree import Call, Expression, Number, Role
+from lgo_dsl.expression.tree import Call, Expression, Number, Role, Variable, substitute
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.gates.prices import SOLVED
 from lgo_dsl.search.gates.search import gates_apply, lone_curves, project, search_gates
+from lgo_dsl.search.gates.shapes import as_plain_number
 from lgo_dsl.search.linear import search_linear
 from lgo_dsl.search.working import working_problem
 from lgo_dsl.select.criterion import null_loss
+from lgo_dsl.select.logarithms import skewed_inputs, spans_a_wide_range, with_logarithms
 from lgo_dsl.select.noise import refitted
 from lgo_dsl.select.reference import Reference
-from lgo_dsl.select.smoothers import spans_a_wide_range
 from lgo_dsl.units.unit import ONE
 
 LARGEST_EXPONENT = 20  # of the leading factor; a larger stays under exp, where it can be read
@@ -48,11 +49,23 @@ def projections(problem: Problem, reference: Reference) -> list[Expression]:
         return []
     aimed = reference.problem
     is_direct = aimed.family.link or aimed.family.is_least_squares
-    found = [*project(reference), *search_linear(aimed)] if is_direct else []
+    found = list[Expression]()
+    if is_direct:
+        found += [*project(reference), *search_linear(aimed), *_lines_in_logs(aimed)]
     if _has_factors(problem):
         on_logs = project(replace(reference, problem=_in_logs(aimed)))
         found += _refitted([_as_product(each, problem) for each in on_logs], aimed)
+        found += [_as_product(each, problem) for each in _lines_in_logs(_in_logs(aimed))]
     return found
+
+
+def _lines_in_logs(problem: Problem) -> list[Expression]:
+    """Linear models in which each skewed input enters by its logarithm."""
+    is_writable = op.LOG in problem.operators + problem.shape_operators
+    if not is_writable or problem.dimensionless or not (names := skewed_inputs(problem)):
+        return []
+    logs = {name: op.LOG(as_plain_number(Variable(name), problem.units[name])) for name in names}
+    return [substitute(each, logs) for each in search_linear(with_logarithms(problem, names))]
 
 
 def _products(problem: Problem) -> list[Expression]:

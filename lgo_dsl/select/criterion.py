@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lgo_dsl.expression import elementary as op
 from lgo_dsl.expression.compute import Floats
 from lgo_dsl.expression.thresholds import size
 from lgo_dsl.expression.tree import Expression, Number, Role, learned_in, names_in
@@ -36,8 +37,9 @@ USUAL_SWING = 10.0  # log-odds
 PLUNGE_NATS = 3.0
 # Against a reference, in chi-squared: a node; a node, for each row; a threshold; a nat of form.
 NODE_PRICE, NODE_SHARE, CUT_PRICE, NAT_PRICE = 0.02, 0.00025, 7.0, 0.3
+REPEAT_PRICE = 1.5  # for each further term or factor that reads a numeric input
 LONG_PRICE = 0.002  # for each row, of an intricate node beyond the readable
-CROWDING, FEW_ROWS = 0.25, 50
+CROWDING, FEW_ROWS = 0.5, 50
 
 
 def description_length(expression: Expression, problem: Problem) -> float:
@@ -104,10 +106,18 @@ def expected_loss(expression: Expression, problem: Problem, reference: Reference
     cost, count = complexity(expression, problem), problem.family.count
     # Which inputs have a line costs nothing here, or it would be cheapest to take them all.
     form = CUT_PRICE * len(cuts) + NAT_PRICE * (cost.nats - cost.subset)
+    form += REPEAT_PRICE * _repeats(expression, problem)
     price = node_price(count) * size(expression) + crowding_price(cost.numbers, count)
     price += form_factor(count) * form + LONG_PRICE * count * cost.excess
     reading = CANCELLING_NATS * cancellation(expression, problem)
     return reference.chi_squared(expression) + price + reading
+
+
+def _repeats(expression: Expression, problem: Problem) -> int:
+    parts = op.operands(expression, op.ADD, op.SUBTRACT, op.MULTIPLY, op.NEGATE, op.EXP)
+    curves = (each for each in parts if not op.is_condition(each))
+    read = [name for each in curves for name in names_in(each) if name in problem.units]
+    return len(read) - len(set(read))
 
 
 def choose(

@@ -26,6 +26,7 @@ STRONG_EVIDENCE = 5.0  # nats, by which relative errors must beat constant ones
 _OUTLIERS = {"auto": (0.05, 6.0, 1.7), "robust": (0.2, 3.5, 1.0)}
 FEWEST_SOUND_ROWS = 8  # beyond the fitted numbers; fewer cannot show another to be wrong
 FEW_ROWS, INTRICATE = 100, 20.0  # and the nats of a form in one input that no short law takes
+FEWEST_IN_A_STEP, LEVEL = 3, 0.3  # rows, and the share of its height by which they may differ
 LEVERAGE_ROWS = 5_000  # Among more, no one row draws a fit to itself.
 
 
@@ -49,7 +50,7 @@ def first_guesses(problem: Problem, errors: Errors) -> list[Noise]:
     if errors not in _OUTLIERS or problem.family.link:
         return [Noise(errors == "relative")]
     family, inputs = problem.family, [problem.columns[name] for name in problem.units]
-    lines = np.array([np.ones(problem.rows), *(each - each.mean() for each in inputs)])
+    lines = _lines(problem)
     columns = np.vstack([lines, *(np.log(each) for each in inputs if each.min() > 0)])
     if 2 * len(columns) > problem.rows or problem.rows * len(columns) ** 2 > 1e9:
         return [Noise()]
@@ -62,6 +63,22 @@ def first_guesses(problem: Problem, errors: Errors) -> list[Noise]:
     # A search on all rows could bend a curve to meet a mistyped cell, and so hide it.
     wrong = _outliers(problem, regress(family, lines).fitted, lines, errors)
     return guesses + [Noise(False, wrong)] * bool(wrong)
+
+
+def rows_of_a_rare_step(problem: Problem) -> int:
+    """How many rows lie together, far from a linear fit and all about as far; or else 0."""
+    if problem.family.link or problem.rows * (1 + len(problem.units)) > 20 * LEVERAGE_ROWS:
+        return 0
+    lines = _lines(problem)
+    found, signed = _far_rows(problem, regress(problem.family, lines).fitted, lines, "auto")
+    if len(found) < FEWEST_IN_A_STEP or not _lie_together(found, signed, problem):
+        return 0
+    return len(found) if np.ptp(signed[found]) < LEVEL * np.abs(signed[found]).min() else 0
+
+
+def _lines(problem: Problem) -> Floats:
+    inputs = (problem.columns[name] for name in problem.units)
+    return np.array([np.ones(problem.rows), *(each - each.mean() for each in inputs)])
 
 
 def diagnosed(equation: Expression, fitted_under: Noise, problem: Problem, errors: Errors) -> Noise:
@@ -124,10 +141,18 @@ def whole_length(equation: Expression, noise: Noise, problem: Problem) -> float:
 
 def _outliers(problem: Problem, eta: Floats, slopes: Floats, errors: Errors) -> tuple[int, ...]:
     """The rows that lie far from the fit to the others, unless they lie together."""
+    found, signed = _far_rows(problem, eta, slopes, errors)
+    return () if _lie_together(found, signed, problem) else tuple(sorted(found.tolist()))
+
+
+def _far_rows(
+    problem: Problem, eta: Floats, slopes: Floats, errors: Errors
+) -> tuple[np.ndarray, Floats]:
+    """With each row's residual from the fit to the others."""
     family, (share, distance, gap) = problem.family, _OUTLIERS[errors]
     most = max(int(share * problem.rows), 1)
     if (spare := problem.rows - most - len(slopes)) < FEWEST_SOUND_ROWS:
-        return ()
+        return np.arange(0), np.zeros(problem.rows)
     squares = np.nan_to_num(family.deviances(eta) / family.weights, nan=1e200, posinf=1e200)
     residual = np.sign(family.target - eta) * np.sqrt(np.abs(squares))
     slopes = np.nan_to_num(slopes * np.sqrt(family.working(eta).weights / family.weights))
@@ -141,8 +166,8 @@ def _outliers(problem: Problem, eta: Floats, slopes: Floats, errors: Errors) -> 
     signed = _deleted_residuals(residual, slopes, ~np.isin(np.arange(problem.rows), found))
     found = _beyond(signed, most, spare, distance, gap)
     if len(found) and abs(signed[found]).min() ** 2 * family.count < 1e-9 * family.null_deviance:
-        return ()  # They are rounding errors.
-    return () if _lie_together(found, signed, problem) else tuple(sorted(found.tolist()))
+        return found[:0], signed  # They are rounding errors.
+    return found, signed
 
 
 def _beyond(residual: Floats, most: int, spare: int, distance: float, gap: float) -> np.ndarray:

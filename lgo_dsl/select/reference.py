@@ -61,18 +61,50 @@ def has_use_for_reference(problem: Problem) -> bool:
 
 def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     """None where the leader is the best prediction."""
-    family, real = problem.family, slice(problem.rows)
-    is_relative = not family.link and not family.is_least_squares
-    low, high = np.quantile(family.target, (0.05, 0.95))
-    in_logs = is_relative and 0 < DECADES * low < high
-    drawn = with_drawn_rows(problem)
-    posed, own = drawn.family, drawn.predict(leader.equation)
-    if is_relative:  # A prediction is scored by its absolute errors, unless it spans decades.
-        scale = np.log if in_logs else np.asarray
-        family, own = Gaussian(scale(family.target), family.weights), scale(own)
-        drawn = replace(drawn, family=Gaussian(scale(posed.target), posed.weights))
-    own = np.nan_to_num(own, nan=family.baseline)
-    own = _within(own, own[real], 1) if family.link else _within(own, family.target, OVERSHOOT)
+    family, drawn = problem.family, with_drawn_rows(problem)
+    own = drawn.predict(leader.equation)
+    if not family.link and not family.is_least_squares:  # The errors are relative.
+        low, high = np.quantile(family.target, (0.05, 0.95))
+        if 0 < DECADES * low < high:
+            return _reference_in_logs(problem, drawn, own, leader)
+        # A prediction is scored by its absolute errors, and the small rows are the precise ones.
+        # A variance in proportion to the mean serves both (Santos Silva and Tenreyro 2006).
+        precisions = 1 / np.abs(np.nan_to_num(own, nan=family.baseline).clip(low, high))
+        problem, drawn = (
+            replace(each, family=Gaussian(each.target, each.family.weights, part))
+            for each, part in ((problem, precisions[: problem.rows]), (drawn, precisions))
+        )
+    if (stack := _stacked(problem.family, drawn, own, leader)) is None:
+        return None
+    aimed = replace(drawn, family=drawn.family.expecting(stack.eta))
+    leaders_deviance = problem.family.deviance(stack.leaders)
+    return Reference(aimed, stack.eta, stack.dispersion, problem, leaders_deviance)
+
+
+def _reference_in_logs(
+    problem: Problem, drawn: Problem, own: Floats, leader: Leader
+) -> Reference | None:
+    real, in_logs = (
+        Gaussian(np.log(each.target), each.family.weights) for each in (problem, drawn)
+    )
+    if (stack := _stacked(real, replace(drawn, family=in_logs), np.log(own), leader)) is None:
+        return None
+    eta = np.exp(stack.eta + stack.dispersion / 2)
+    aimed = replace(drawn, family=drawn.family.expecting(eta))
+    leaders_deviance = problem.family.deviance(np.exp(stack.leaders))
+    return Reference(aimed, eta, stack.dispersion, problem, leaders_deviance)
+
+
+class _Stacked(NamedTuple):
+    eta: Floats  # on real and drawn rows
+    dispersion: float
+    leaders: Floats  # the leader's held-out predictions
+
+
+def _stacked(family: Family, drawn: Problem, own: Floats, leader: Leader) -> _Stacked | None:
+    """The family has the real rows. `own` is the leader's prediction, on the drawn ones too."""
+    own, real = np.nan_to_num(own, nan=family.baseline), len(family.target)
+    own = _within(own, own[:real], 1) if family.link else _within(own, family.target, OVERSHOOT)
     members = [Smoothed.of(family, own, leader.leverages)]
     members += [*additive_models(family, drawn), forest(family, drawn)]
     fitted, held_out = map(np.array, zip(*members, strict=True))
@@ -81,19 +113,10 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
     rivals = family.deviance(shift + weights @ held_out[1:])
     if family.chi_squared(rivals, family.deviance(held_out[0])) > leader.lead:
         return None
-    leaders = np.exp(held_out[0]) if in_logs else held_out[0]
-    problem = problem if in_logs else replace(problem, family=family)
     shift, weights = _stack(family, held_out, shares)
-    eta, held_out = shift + weights @ fitted, shift + weights @ held_out
-    eta = eta if family.link else _within(eta, family.target, 0)
-    dispersion = family.dispersion(family.deviance(held_out))
-    if in_logs:
-        eta, drawn = np.exp(eta + dispersion / 2), replace(drawn, family=posed)
-    elif is_relative:  # The largest rows have the most say in a fit, and the most noise.
-        squares = (family.target - held_out) ** 2
-        dispersion = float(np.average(squares, weights=family.weights * np.abs(eta[real])))
-    drawn = replace(drawn, family=drawn.family.expecting(eta))
-    return Reference(drawn, eta, dispersion, problem, problem.family.deviance(leaders))
+    eta = shift + weights @ fitted
+    dispersion = family.dispersion(family.deviance(shift + weights @ held_out))
+    return _Stacked(eta if family.link else _within(eta, family.target, 0), dispersion, held_out[0])
 
 
 def _within(values: Floats, seen: Floats, overshoot: float) -> Floats:

@@ -11,6 +11,7 @@ from lgo_dsl.expression.compute import Floats
 from lgo_dsl.families.family import Family
 from lgo_dsl.families.gaussian import Gaussian
 from lgo_dsl.fit.problem import Problem
+from lgo_dsl.select.logarithms import skewed_inputs, spans_a_wide_range, with_logarithms
 
 MOST_INPUTS, MOST_LABELS = 200, 50
 CURVED_INPUTS, PAIRED_INPUTS = 20, 4  # the most relevant
@@ -18,7 +19,6 @@ WAVES = 120  # cosines, shared among the curved inputs
 ROUNDS = 15  # of estimating the variances; after many more, those of weak inputs collapse
 POOLING = 0.5  # the degrees of freedom with which a block's variance is drawn to its kind's
 TREES = 80
-WIDE_RANGE = 3  # a ratio of the target's outer deciles, from which factors differ from terms
 
 
 class Smoothed(NamedTuple):
@@ -32,16 +32,8 @@ class Smoothed(NamedTuple):
         return Smoothed(eta, real - leverages / (1 - leverages) * family.working(real).residual)
 
 
-def spans_a_wide_range(family: Family) -> bool:
-    """Whether the target is a positive number, whose logarithm may be the better scale."""
-    if family.link or family.target.min() <= 0:
-        return False
-    low, high = np.quantile(family.target, (0.05, 0.95))
-    return bool(high > WIDE_RANGE * low)
-
-
 def additive_models(family: Family, problem: Problem) -> Iterator[Smoothed]:
-    """A linear model with one ridge; then curves and products, each shrunk as the rows say.
+    """A linear model with one ridge; curves and products, each shrunk as the rows say; logarithms.
 
     The family has the real rows. The problem has those and then the drawn ones.
     """
@@ -66,13 +58,22 @@ def additive_models(family: Family, problem: Problem) -> Iterator[Smoothed]:
         (first[:, None] * second).reshape(-1, problem.rows)
         for first, second in combinations(broad[:PAIRED_INPUTS], 2)
     ]
-    kinds = [list(lines.values()), curves, products]
-    yield _ridge(family, kinds)[0]
+    yield _ridge(family, [list(lines.values()), curves, products])[0]
+    skewed = skewed_inputs(problem)
+    logged = list(_lines(with_logarithms(problem, skewed)).values())
+    if skewed:
+        yield _ridge(family, [[np.vstack(logged)]])[0]
     if spans_a_wide_range(family):
-        logs = _ridge(Gaussian(np.log(family.target), family.weights), kinds)[0]
-        factor = family.average(family.target) / family.average(np.exp(logs.fitted[real]))
-        top = np.log(family.target.max())
-        yield Smoothed(*(factor * np.exp(np.minimum(each, top)) for each in logs))
+        yield _product_of_factors(family, [logged, curves, products])
+        yield _product_of_factors(family, [[np.vstack(logged)]])
+
+
+def _product_of_factors(family: Family, kinds: list[list[Floats]]) -> Smoothed:
+    """A ridge regression of the target's logarithm, brought back to the target's mean."""
+    logs = _ridge(Gaussian(np.log(family.target), family.weights), kinds)[0]
+    fitted = np.exp(logs.fitted[: len(family.target)])
+    factor, top = family.average(family.target) / family.average(fitted), family.target.max()
+    return Smoothed(*(factor * np.exp(np.minimum(each, np.log(top))) for each in logs))
 
 
 def forest(family: Family, problem: Problem) -> Smoothed:

@@ -148,10 +148,8 @@ class SumFitter:
             fitted = weights @ design / root
             residual = root * (family.target - fitted)
             loss = float(residual @ residual)
-            if self.vocabulary.tame:  # Terms that far outgrow the target cancel one another.
-                prior = (
-                    2 * CANCELLING_NATS * float(np.log(np.maximum(np.abs(weights) / 2, 1)).sum())
-                )
+            if self.vocabulary.tame:  # Terms that outgrow the target cancel one another.
+                prior = 2 * CANCELLING_NATS * float(np.log(np.maximum(np.abs(weights), 1)).sum())
         numbers = len(terms) + sum(len(f.values) for f in bases_of(terms) if f.kind != LABEL)
         prices = self.prices
         score = float(prices.misfit(loss)) + prices.total(terms) + prices.crowding(numbers) + prior

@@ -15,7 +15,8 @@ from lgo_dsl.select.criterion import CUT_PRICE, crowding_price, form_factor, nod
 from lgo_dsl.select.reference import Reference
 
 SOLVED = 1e-13  # a share of the variance below which a fit cannot be bettered
-JOIN, CURVE = 6.0, 1.5  # against a reference, so that main effects and lines come first
+# Against a reference: a product, a curve, each of its numbers, and a second shape for one input.
+JOIN, CURVE, KNOB, REPEAT = 6.0, 0.5, 1.2, 3.0
 RELAXATION = 4.0  # by which prices fall from one stage of a descent to the next
 
 
@@ -99,9 +100,9 @@ class ReaderPrices(Prices):
         return self._dispersion
 
     def total(self, terms: Sequence[Term]) -> float:
-        """An input's second curve mostly mends the first."""
-        curved = [f.input for f in bases_of(terms) if f.kind > LINEAR]
-        return super().total(terms) + 2 * self._form * CURVE * (len(curved) - len(set(curved)))
+        """An input's second shape mostly mends the first, and neither can then be read."""
+        shaped = [f.input for f in bases_of(terms) if f.kind >= LINEAR]
+        return super().total(terms) + self._form * REPEAT * (len(shaped) - len(set(shaped)))
 
     def discount(self, terms: int) -> float:
         return 0.0
@@ -113,7 +114,7 @@ class ReaderPrices(Prices):
         return (
             self._node * self._vocabulary.size(term)
             + self._form * JOIN * (len(term) - 1)
-            + self._form * CURVE * sum(f.kind > LINEAR for f in term)
+            + self._form * sum(CURVE + KNOB * len(f.values) for f in term if f.kind > LINEAR)
         )
 
     def _base(self, factor: Factor) -> float:

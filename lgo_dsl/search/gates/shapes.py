@@ -118,6 +118,11 @@ def shapes_of(column: Floats, unit: Unit, problem: Problem) -> list[Shape]:
     return shapes
 
 
+def as_plain_number(argument: Expression, unit: Unit) -> Expression:
+    """For a power or a logarithm. Any scale does, as a coefficient or an intercept makes it up."""
+    return op.DIVIDE(argument, Number(1.0, unit.absolute)) if unit.factors else argument
+
+
 _Form = tuple[Expression, list[Knob]]
 
 
@@ -128,8 +133,7 @@ class _Maker:
         self._absolute = column * factor + shift
         places = tuple(np.quantile(column, PLACES).tolist())
         self._place = Knob(Role.REAL, unit, self._spread, places)
-        # Any reference would do, as the coefficient or the intercept makes up for it.
-        self._pure = op.DIVIDE(INPUT, Number(1.0, unit.absolute)) if unit.factors else INPUT
+        self._pure = as_plain_number(INPUT, unit)
 
     def powers(self, operators: Sequence[Operator]) -> Iterator[_Form]:
         knob, positive = Variable("0"), self._absolute.min() > 0

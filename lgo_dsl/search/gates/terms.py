@@ -18,6 +18,7 @@ from lgo_dsl.expression.probing import connective, step_limit
 from lgo_dsl.expression.tree import Expression, Variable
 from lgo_dsl.fit.problem import Problem
 from lgo_dsl.search.gates.shapes import Shape, shapes_of
+from lgo_dsl.select.noise import rows_of_a_rare_step
 from lgo_dsl.units.registry import tidy
 from lgo_dsl.units.unit import ONE
 
@@ -25,6 +26,7 @@ LABEL, STEP, LINEAR = -2, -1, 0  # kinds of factor; from LINEAR up, the index of
 MAX_FACTORS = 4
 MAX_LABELS = 50  # of one category: the commonest
 MAX_ROW_SHARE = 0.6  # the share of a curved term's variance that one row may hold
+CREST = 0.1  # the least share of the rows under the upper half of a tame peak
 OPEN = 0.85  # a gate must be seen this far open, and as far closed
 
 
@@ -70,6 +72,13 @@ def assuming(terms: Iterable[Term], condition: Factor) -> tuple[Term, ...]:
     return tuple(tuple(factor for factor in term if factor != condition) for term in possible)
 
 
+def _least_rows(problem: Problem, tame: bool) -> int:
+    """On each side of a cut: enough that it is no excuse for outliers, unless a step is plain."""
+    against_outliers = 0 if problem.family.link else round(math.sqrt(problem.rows) / 4)
+    usual = max(2 if problem.rows < 30 else 5, against_outliers)
+    return usual if tame else min(rows_of_a_rare_step(problem) or usual, usual)
+
+
 class Vocabulary:
     """The factors that a problem's inputs and operators allow, with their values on its rows."""
 
@@ -87,8 +96,9 @@ class Vocabulary:
         """
         self.tame: bool = like.tame if like else tame
         self.problem, self.rows = problem, problem.rows
-        against_outliers = 0 if problem.family.link else round(math.sqrt(self.rows) / 4)
-        self.least_rows = max(2 if self.rows < 30 else 5, against_outliers)
+        self.least_rows: int = (
+            like.least_rows if like and like.rows == self.rows else _least_rows(problem, self.tame)
+        )
         self.names = [
             name
             for name in problem.columns
@@ -241,10 +251,16 @@ class Vocabulary:
         operator = getattr(shape.template, "operator", None)
         if shape.is_peak:
             flanks = self.inputs[curve.input][values < 0.5] > curve.values[0]
-            return bool(flanks.any() and not flanks.all() and (values > 0.5).sum() > 2)
+            crest = self.inputs[curve.input][values > 0.5]
+            is_wide = len(np.unique(crest)) > 2 and (
+                not self.tame or len(crest) > CREST * self.rows
+            )
+            return bool(flanks.any() and not flanks.all() and is_wide)
         if operator == op.SIGMOID:
             return bool(values.min() < 0.25 and values.max() > 0.75)
-        if self.tame and operator in (op.EXP, op.DIVIDE):  # It must level off, among the rows.
+        is_linked = bool(self.problem.family.link)
+        # It must level off, among the rows. Under a link, growth is exponential already.
+        if (operator == op.EXP and is_linked) or (self.tame and operator in (op.EXP, op.DIVIDE)):
             is_midway = (0.2 * values.max() < values) & (values < 0.8 * values.max())
             is_readable = 0.1 < values.max() <= 1  # A decay from far off needs a huge coefficient.
             return bool(is_midway.mean() > 0.1 and is_readable)
