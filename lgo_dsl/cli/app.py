@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lgo_dsl import __version__
+from lgo_dsl.cache import keep_tables
 from lgo_dsl.errors import InputError, SpecError
 
 if TYPE_CHECKING:
@@ -299,6 +300,7 @@ def _plugins(context: typer.Context, files: list[Path] | None) -> "Plugins":
 def main() -> None:
     gc.set_threshold(20_000)  # By default, collections take an eighth of the time of the imports.
     atexit.register(gc.freeze)  # The last ones take a tenth of a short command, and free nothing.
+    keep_tables()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from lgo_dsl.cli.terminal import figure, heading, plural, show, table, warn
-from lgo_dsl.cli.trees import check_networks, check_study
 from lgo_dsl.data.dataset import Dataset
 from lgo_dsl.expression.dimensions import unit_of
 from lgo_dsl.expression.text import label_text, name_text, text
@@ -57,8 +56,12 @@ def check_command(path: Path, plugins: Plugins, data: Path | None) -> None:
     for model in spec.models:
         _model(model)
         if model.networks:
+            from lgo_dsl.cli.trees import check_networks  # It loads the searches and exports.
+
             check_networks(spec, model, dataset)
     for study in spec.studies:
+        from lgo_dsl.cli.trees import check_study
+
         check_study(spec, study, dataset)
 
 

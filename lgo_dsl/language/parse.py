@@ -9,6 +9,7 @@ from importlib.resources import files
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
+from lgo_dsl.cache import place_for
 from lgo_dsl.errors import Diagnostic, Edit, Place, SpecError, Suggestion, fault, suggest
 from lgo_dsl.language.slips import remedy
 from lgo_dsl.language.syntax import Node
@@ -64,9 +65,13 @@ class _JoinLines(PostLex):
 @cache
 def _parser() -> Lark:
     grammar = files("lgo_dsl.grammars").joinpath("lgo.lark").read_text("utf-8")
-    starts = ["spec", "entry", "unit_text"]
     return Lark(
-        grammar, parser="lalr", start=starts, postlex=_JoinLines(), propagate_positions=True
+        grammar,
+        parser="lalr",
+        start=["spec", "entry", "unit_text"],
+        postlex=_JoinLines(),
+        propagate_positions=True,
+        cache=str(file) if (file := place_for("grammar")) else False,
     )
 
 

@@ -1,11 +1,13 @@
 """Single unit names, read through Pint. The grammar, not Pint, parses compound units."""
 
 import re
+import shutil
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING
 
+from lgo_dsl.cache import place_for
 from lgo_dsl.errors import InputError, suggest
 from lgo_dsl.units import names
 from lgo_dsl.units.prefixes import PREFIXED_ONLY, PREFIXES_IN_USE
@@ -137,4 +139,9 @@ def _registry() -> "pint.UnitRegistry":
     """Built once because that is slow, and never changed afterwards."""
     import pint
 
+    if folder := place_for("units"):
+        try:
+            return pint.UnitRegistry(cache_folder=folder)
+        except Exception:  # Pint never replaces a torn file, and unpickling one may raise anything.
+            shutil.rmtree(folder, ignore_errors=True)
     return pint.UnitRegistry()

@@ -7,8 +7,9 @@ import os
 import re
 import warnings
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
+
+from lgo_dsl.cache import location
 
 CACHE_BYTES = 256 * 2**20
 _CACHE_FAULT = "Error (reading|writing) persistent compilation cache entry"
@@ -23,8 +24,8 @@ def share_devices(kind: str | None = None) -> None:
 
 def keep_compiled_programs() -> None:
     with suppress(OSError, RuntimeError):
-        _cache().mkdir(0o700, parents=True, exist_ok=True)  # A program may hold numbers from rows.
-        if os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_cache())) == str(_cache()):
+        location().mkdir(0o700, parents=True, exist_ok=True)  # Programs hold numbers from rows.
+        if os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(location())) == str(location()):
             os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
     heal_cache()
@@ -33,7 +34,7 @@ def keep_compiled_programs() -> None:
 def heal_cache() -> None:
     """Empty our cache when JAX warns of it, since JAX never replaces a torn entry."""
     with suppress(RuntimeError):  # There may be no home.
-        if os.environ.get("JAX_COMPILATION_CACHE_DIR") != str(cache := _cache()):
+        if os.environ.get("JAX_COMPILATION_CACHE_DIR") != str(cache := location()):
             return
         show = warnings.showwarning
 
@@ -47,7 +48,3 @@ def heal_cache() -> None:
 
         warnings.filterwarnings("always", _CACHE_FAULT)
         warnings.showwarning = empty_or_show  # type: ignore[assignment]
-
-
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lgo-dsl")
