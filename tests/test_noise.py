@@ -48,9 +48,13 @@ def test_a_formula_leaves_out_wrong_cells_unless_errors_are_constant(user):
         )
 
 
-def test_rows_that_a_rare_rule_explains_are_no_outliers(user):
-    y = 2 * X + 30 * (np.sort(Z)[-6] < Z) + RANDOM.normal(0, 0.3, 200)  # A cut needs five rows.
-    fitted = fit(user, {"x": X, "z": Z, "y": y}, "search = gates")
+@pytest.mark.parametrize(("seed", "rows"), [(0, 3), (1, 3), (4, 4), (2, 5)])
+def test_rows_that_a_rare_rule_explains_are_no_outliers(user, seed, rows):
+    random = np.random.default_rng(seed)  # Under 1 and 4 the target is positive throughout.
+    x, z = random.uniform(0, 10, (2, 200))
+    y = 2 * x + 30 * (z >= np.sort(z)[-rows]) + random.normal(0, 0.3, 200)
+    fitted = fit(user, {"x": x, "z": z, "y": y}, "search = gates")
+    assert fitted.equation["size"] == 13
     assert not warnings(fitted, "outlier")
     assert [gate["argument"] for gate in fitted.equation["gates"]] == ["z"]
 

@@ -22,7 +22,8 @@ def test_drawn_rows_keep_what_the_real_ones_have_in_common():
     assert all((rows[name][:40] == values).all() for name, values in problem.columns.items())
     assert drawn.family.count == pytest.approx(40)
     assert len(np.unique(rows["a"])) > 300
-    assert rows["total"] == pytest.approx(rows["a"] + rows["b"])
+    is_odd = ~np.isclose(rows["total"], rows["a"] + rows["b"])
+    assert 0 < drawn.family.weights[is_odd].sum() < 2
     assert (set(rows["grade"]), set(rows["site"])) == ({1, 2, 3, 4}, {"north", "south"})
     assert 0 < rows["a"].min() < a.min()
 

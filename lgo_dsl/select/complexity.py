@@ -25,6 +25,7 @@ OPERATOR_NATS = 1.5
 LEAF_NATS = 1.0  # and then what it takes to say which input or number
 ODD_ARGUMENT_NATS = 15.0  # for a gate on more than a pair of inputs, which nobody can audit
 NESTING_NATS = 4.0  # for a function of a function, whose numbers say little to a reader
+FURTHER_CURVE_NATS = 4.0  # A few curves in one input add up to any shape, and so say nothing.
 SHAPE_NODES, READABLE = 10, 90
 
 
@@ -47,7 +48,7 @@ def complexity(expression: Expression, problem: Problem) -> Complexity:
     """Terms that are a number times an input are named together, as a subset of the inputs."""
     if tables := {node for node in walk(expression) if isinstance(node, PerLevel)}:
         return _with_tables(expression, tables, problem)
-    linear, seen = set[Expression](), set[Expression]()
+    linear, seen, curved = set[Expression](), set[Expression](), list[str]()
     nats, numbers, intricate = 0.0, 0, 0
     for term in op.operands(expression, op.ADD, op.SUBTRACT):
         factors = op.operands(term, op.MULTIPLY, op.NEGATE)
@@ -66,6 +67,8 @@ def complexity(expression: Expression, problem: Problem) -> Complexity:
             for cost in (_factor(each, read, problem) for each in rest):
                 nats, numbers = nats + cost.nats + OPERATOR_NATS, numbers + cost.numbers
                 intricate += cost.intricate
+            curved += read if len(rest) == len(read) == 1 else ()
+    nats += FURTHER_CURVE_NATS * (len(curved) - len(set(curved)))
     available = max(_count_inputs(problem), len(linear)) if linear else 0
     subset = math.log(math.comb(available, len(linear))) + 0.1 * len(linear)
     return Complexity(nats + subset, numbers, size(expression), intricate, subset)

@@ -59,7 +59,8 @@ def first_guesses(problem: Problem, errors: Errors) -> list[Noise]:
         logs = Gaussian(np.log(np.abs(family.target)), family.weights)
         plain, relative = (regress(each, columns).deviance for each in (family, logs))
         gain = family.chi_squared(plain, relative) / 2 - logs.weights @ logs.target
-        guesses = [Noise(bool(gain > STRONG_EVIDENCE))]
+        # A logarithm also tames the few rows of a step, whatever their noise.
+        guesses = [Noise(bool(gain > STRONG_EVIDENCE) and not rows_of_a_rare_step(problem))]
     # A search on all rows could bend a curve to meet a mistyped cell, and so hide it.
     wrong = _outliers(problem, regress(family, lines).fitted, lines, errors)
     return guesses + [Noise(False, wrong)] * bool(wrong)
