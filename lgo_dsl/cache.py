@@ -14,6 +14,7 @@ def location() -> Path:
 def keep_tables() -> None:
     """Lark's and Pint's tables are pickles, so no other user may be able to write the folder."""
     global _folder
+    _folder = None
     with suppress(OSError, RuntimeError):  # There may be no home.
         location().mkdir(0o700, parents=True, exist_ok=True)
         status = location().stat()

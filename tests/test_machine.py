@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import jax
+import pytest
 
 import lgo_dsl
 from lgo_dsl.workflow.running import environment, parallel
@@ -53,6 +54,36 @@ def test_the_cache_heals_in_silence_and_keeps_to_its_size(tmp_path):
         command, env=without("JAX_") | settings, cwd=tmp_path, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def check_with_cache(user, folder):
+    user.table({"t": [20.5, 31.0], "c": [1.0, 2.5], "y": [3.0, 5.0]})
+    spec = 'data "data.csv"\ninput t: [degF]\ninput c: [mmol/L]\ntarget y: [kWh]\nmodel m { }\n'
+    command = [sys.executable, "-m", "lgo_dsl", "check", user.write("spec.lgo", spec)]
+    settings = os.environ | {"XDG_CACHE_HOME": str(folder)}
+    done = subprocess.run(command, env=settings, capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_torn_tables_of_the_parser_and_of_units_change_no_result(user, tmp_path):
+    first = check_with_cache(user, tmp_path)
+    assert "3.6e6" in first  # joules
+    assert check_with_cache(user, tmp_path) == first
+    kept = [tmp_path / "lgo-dsl" / "grammar", *(tmp_path / "lgo-dsl" / "units").glob("*.pickle")]
+    assert len(kept) > 1
+    for each in kept:
+        each.write_bytes(each.read_bytes()[:200])
+    assert check_with_cache(user, tmp_path) == first
+    assert all(not each.exists() or each.stat().st_size > 200 for each in kept)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+def test_no_table_is_kept_where_other_users_can_write(user, tmp_path):
+    (folder := tmp_path / "lgo-dsl").mkdir()
+    folder.chmod(0o777)
+    check_with_cache(user, tmp_path)
+    assert not list(folder.iterdir())
 
 
 class Setting:

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from problems import problem_of
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import GammaRegressor, RidgeCV
+from sklearn.metrics import r2_score
 
 from lgo_dsl.expression.tree import names_in
 from lgo_dsl.search.auto import METHODS
@@ -55,3 +56,25 @@ def test_a_sure_exponent_is_not_shrunken():
     )
     assert (noise.relative, found.shrunken, names_in(found.best)) == (True, False, ["mass"])
     assert next(slopes) == pytest.approx(next(slopes), abs=0.025)
+
+
+def test_skewed_inputs_of_a_long_tailed_target_predict_nearly_as_their_true_form_does():
+    powers, gaps = np.array([0.5, 0.4, 0.3, 0.3, -0.3]), []
+    for random in map(np.random.default_rng, range(4)):
+        logs = 0.7 * random.normal(size=(5, 5_150))  # Some rows lie far beyond the first 150.
+        mean, columns = np.exp(powers @ logs), dict(zip("abcde", np.exp(logs), strict=True))
+        whole = problem_of(columns, mean * random.gamma(3, 1 / 3, len(mean)))
+        with np.errstate(all="ignore"):
+            found, _ = find(METHODS["auto"], whole.take(np.arange(150)), "auto")
+        true_form = GammaRegressor(alpha=0).fit(logs.T[:150], whole.target[:150]).predict(logs.T)
+        gaps.append(r2_score(mean, true_form) - r2_score(mean, whole.predict(found.best)))
+    assert np.median(gaps) < 0.15
+
+
+def test_one_law_beats_several_curves_that_add_up_to_it():
+    s = np.geomspace(0.2, 100, 40)
+    rate = 10 * s / (2 + s + s**2 / 30) * (1 + 0.04 * np.random.default_rng(1).normal(size=40))
+    with np.errstate(all="ignore"):
+        found, _ = find(METHODS["auto"], problem_of({"s": s}, rate), "auto")
+    far = problem_of({"s": np.array([200.0, 400.0])}, np.zeros(2))
+    assert far.predict(found.best) == pytest.approx([1.303, 0.697], rel=0.1)
