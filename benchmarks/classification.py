@@ -3,6 +3,7 @@
 python benchmarks/classification.py DATA_FOLDER [--cases ctg nhanes] [--seeds 10] [--ebm-seeds 3]
 
 The small cohorts have 300 rows: Cleveland, draws from the other public tables, and simulations.
+UCI's heart-failure cohort is added if the folder has it.
 """
 
 import argparse
@@ -36,7 +37,7 @@ def cases(folder):
 
     ctg = read("ctg", "NSP > 1", "NSP", "NSP_bin")
     diabetes, cancer = load_diabetes(as_frame=True, scaled=False), load_breast_cancer(as_frame=True)
-    return {
+    tables = {
         "ctg": ctg,
         "nhanes": read("nhanes", "metabolic_score >= 2", "metabolic_score"),
         "cleveland": read("cleveland", "num > 0", "num"),
@@ -46,6 +47,10 @@ def cases(folder):
         "weak-300": simulated([0.3, -0.3] * 6),
         "sparse-300": simulated([1, -0.6, 0.4] + [0] * 9),
     }
+    if (folder / "heart_failure.csv").exists():
+        cohort = read("heart_failure", "DEATH_EVENT > 0", "DEATH_EVENT")
+        tables["heart-failure"] = cohort.drop(columns="time", errors="ignore")  # of follow-up
+    return tables
 
 
 def main():
