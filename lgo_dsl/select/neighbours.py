@@ -17,14 +17,14 @@ NEIGHBOURS = 8
 LONGEST_STEP = 1.4  # times the difference between two neighbours
 BEYOND = 0.3  # of an input's range
 # How many odd rows are drawn, how many real ones they weigh, and the share of their odd cells.
-STRAYS, STRAY_ROWS, SWAPPED = 150, 2.0, 0.1
+ODD_ROWS, ODD_WEIGHT, SWAPPED = 150, 2.0, 0.1
 TIES = 4  # rows for each distinct value, from which an input takes no other values
 
 
 def with_drawn_rows(problem: Problem) -> Problem:
     """The real rows come first, and all together weigh what those did."""
     near = _with_neighbours(problem)
-    return near if problem.rows > 2 * WANTED_ROWS else _with_strays(near, problem)
+    return near if problem.rows > 2 * WANTED_ROWS else _with_odd_rows(near, problem)
 
 
 def _with_neighbours(problem: Problem) -> Problem:
@@ -53,19 +53,19 @@ def _with_neighbours(problem: Problem) -> Problem:
     return replace(problem, columns=columns, family=shared)
 
 
-def _with_strays(near: Problem, problem: Problem) -> Problem:
+def _with_odd_rows(near: Problem, problem: Problem) -> Problem:
     """Rows with a few cells from other rows. Now and then a new row is as odd as these."""
     random = np.random.default_rng(1)
-    parents = random.integers(problem.rows, size=STRAYS)
-    chosen, columns = random.integers(len(problem.columns), size=STRAYS), {}
+    parents = random.integers(problem.rows, size=ODD_ROWS)
+    chosen, columns = random.integers(len(problem.columns), size=ODD_ROWS), {}
     for index, (name, values) in enumerate(problem.columns.items()):
-        others = values[random.integers(problem.rows, size=STRAYS)]
+        others = values[random.integers(problem.rows, size=ODD_ROWS)]
         if name in problem.units and not _is_discrete(values):
             others = (others + BEYOND * (others - np.median(values))).clip(*_limits(values))
-        is_swapped = (chosen == index) | (random.random(STRAYS) < SWAPPED)
+        is_swapped = (chosen == index) | (random.random(ODD_ROWS) < SWAPPED)
         columns[name] = np.r_[near.columns[name], np.where(is_swapped, others, values[parents])]
     family = near.family.take(np.r_[np.arange(near.rows), parents])
-    weights = np.r_[near.family.weights, problem.family.weights[parents] * STRAY_ROWS / STRAYS]
+    weights = np.r_[near.family.weights, problem.family.weights[parents] * ODD_WEIGHT / ODD_ROWS]
     weights *= problem.family.weights.sum() / weights.sum()
     return replace(problem, columns=columns, family=replace(family, weights=weights))
 
