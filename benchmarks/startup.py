@@ -3,7 +3,7 @@
     python benchmarks/startup.py [--repeats 7]
 
 Each figure is the median CPU time of a new process, and the commands take turns. A cold run is the
-first with an empty cache of compiled programs and of Matplotlib's fonts.
+first with empty caches: of compiled programs, of the parser's and the units' tables, and of fonts.
 """
 
 import argparse
