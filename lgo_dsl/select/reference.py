@@ -68,7 +68,7 @@ def reference_for(problem: Problem, leader: Leader) -> Reference | None:
         if 0 < DECADES * low < high:
             return _reference_in_logs(problem, drawn, own, leader)
         # A prediction is scored by its absolute errors, and the small rows are the precise ones.
-        # A variance in proportion to the mean serves both (Santos Silva and Tenreyro 2006).
+        # A variance in proportion to the mean serves both, as in quasi-Poisson regression.
         precisions = 1 / np.abs(np.nan_to_num(own, nan=family.baseline).clip(low, high))
         problem, drawn = (
             replace(each, family=Gaussian(each.target, each.family.weights, part))
